@@ -1,0 +1,1 @@
+"""The science, as plain PyTorch and NumPy. Never imports Ray, MLflow or DeepSpeed."""

@@ -1,0 +1,1 @@
+"""Annotation files and videos, read into one clip table."""

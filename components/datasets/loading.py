@@ -1,0 +1,86 @@
+"""From a dataset's annotations to its clip table."""
+
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from components.datasets.layout import find_layout
+from components.datasets.table import Annotation, Clip, Dataset
+from components.datasets.videos import VideoIndex
+from components.errors import InputError, name_some
+
+MOST_CAPTION_CHARACTERS = 10_000
+_HELD_OUT_SHARE = 0.1  # for each of validation and test
+_SPLIT_SEED = "reelcap"
+
+
+@dataclass
+class _Draft:
+    first: Annotation
+    video: Path | None
+    captions: list[str] = field(default_factory=list)
+    places_by_split: dict[str, str] = field(default_factory=dict)
+
+
+def load_dataset(source: Path) -> Dataset:
+    layout = find_layout(source)
+    videos = VideoIndex(layout.videos)
+    by_name: dict[str, _Draft] = {}
+    by_identity: dict[Path | str, _Draft] = {}  # two spellings of one video are one clip
+    empty = []
+    for row in layout.read():
+        if row.clip not in by_name:
+            video = videos.find(row.clip, row.place)
+            if video is None and row.alias:
+                video = videos.find(row.alias, row.place)
+            by_name[row.clip] = by_identity.setdefault(video or row.clip, _Draft(row, video))
+        draft = by_name[row.clip]
+        if row.split:
+            draft.places_by_split.setdefault(row.split, row.place)
+        if len(row.caption) > MOST_CAPTION_CHARACTERS:
+            raise InputError(f"{row.place}: the caption is over 10,000 characters. Shorten it.")
+        if caption := " ".join(row.caption.split()):
+            draft.captions.append(caption)
+        else:
+            empty.append(row.place)
+
+    drafts = [draft for draft in by_identity.values() if draft.captions]
+    if not drafts:
+        raise InputError(f"{source} holds no captions. Add at least one.")
+    splits = _splits(drafts)
+    clips = tuple(
+        Clip(draft.first.clip, draft.video, splits[draft.first.clip], tuple(draft.captions))
+        for draft in drafts
+    )
+    leaks = tuple(_leak(draft) for draft in drafts if len(draft.places_by_split) > 1)
+    problems = list(leaks)
+    if missing := [clip.id for clip in clips if clip.video is None]:
+        problems.append(f"{len(missing)} of {len(clips)} videos are missing: {name_some(missing)}.")
+    if empty:
+        problems.append(f"{len(empty)} empty captions are left out: {name_some(empty, 3)}.")
+    return Dataset(source, layout.annotations[0].parent.resolve(), clips, tuple(problems), leaks)
+
+
+def _leak(draft: _Draft) -> str:
+    places = " and ".join(f"{split} ({place})" for split, place in draft.places_by_split.items())
+    return f"{draft.first.clip} is in {places}. Keep it in one split."
+
+
+def _splits(drafts: list[_Draft]) -> dict[str, str]:
+    unsplit = [draft.first for draft in drafts if not draft.places_by_split]
+    if len(unsplit) == len(drafts):
+        return seeded_split([row.clip for row in unsplit])
+    if unsplit:
+        raise InputError(
+            f"{unsplit[0].place}: {unsplit[0].clip} has no split, but other clips do. "
+            "Give every clip one, or none."
+        )
+    return {draft.first.clip: next(iter(draft.places_by_split)) for draft in drafts}
+
+
+def seeded_split(ids: list[str]) -> dict[str, str]:
+    """80/10/10 by a hash of each id, so neither row order nor a run's seed moves a clip."""
+    ranked = sorted(ids, key=lambda id_: hashlib.sha256(f"{_SPLIT_SEED}{id_}".encode()).digest())
+    held_out = max(1, round(_HELD_OUT_SHARE * len(ids))) if len(ids) >= 3 else 0
+    names = ["test"] * held_out + ["val"] * held_out + ["train"] * (len(ids) - 2 * held_out)
+    return dict(zip(ranked, names, strict=True))

@@ -1,0 +1,54 @@
+"""The clip table that every kind of dataset is read into."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from components.errors import InputError
+
+SPLITS = ("train", "val", "test")
+_SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+class Annotation(NamedTuple):
+    """One caption, as a reader found it."""
+
+    clip: str
+    caption: str
+    split: str | None
+    place: str  # the file, and the line or entry
+    alias: str | None = None  # another name that the clip's video may have
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    id: str
+    video: Path | None  # None if the dataset lists the clip but lacks its file
+    split: str
+    captions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: Path  # as the user named it
+    root: Path  # the folder of its annotations, with links resolved
+    clips: tuple[Clip, ...]
+    problems: tuple[str, ...]
+    leaks: tuple[str, ...]  # the problems that would put a training clip among the scored ones
+
+    def split(self, name: str) -> list[Clip]:
+        return [clip for clip in self.clips if clip.split == name]
+
+
+def known_split(name: str) -> str | None:
+    return _SPLIT_NAMES.get(name.strip().lower())
+
+
+def parse_split(name: str, place: str) -> str:
+    if split := known_split(name):
+        return split
+    raise InputError(f"{place}: the split is {name!r}. Write train, val or test.")

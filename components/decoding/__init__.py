@@ -1,0 +1,1 @@
+"""Searches that turn a captioner's steps into captions."""

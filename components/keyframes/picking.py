@@ -1,0 +1,57 @@
+"""From a video to its chosen frames, decoding it once where memory allows."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from components.errors import VideoError
+from components.keyframes.config import FrameRule
+from components.keyframes.scenes import Moment, Selection, select_keyframes
+from components.media.decode import Frame, Picture, count_packets, decode_frames
+
+# Decoded frames wait for the choice up to this size; past it, the video is decoded again.
+MOST_HELD_BYTES = 320 * 2**20
+
+
+def even_indices(total: int, count: int) -> list[int]:
+    """The middles of `count` equal parts. Frames repeat in a video that has fewer."""
+    return [(2 * part + 1) * total // (2 * count) for part in range(count)]
+
+
+class PickedFrames:
+    """A video's frames under a rule. Raises `VideoError` if the video can't be read."""
+
+    def __init__(self, video: Path, rule: FrameRule, hold: bool = True, threads: int = 1) -> None:
+        self._video, self._threads = video, threads
+        self._held: dict[int, Frame] = {}
+        if rule.method == "ms-ssim":
+            self.selection = select_keyframes(self._decode_holding(lambda _: hold), rule)
+        else:
+            likely = set(even_indices(count_packets(video), rule.count) if hold else ())
+            seconds = [frame.seconds for frame in self._decode_holding(likely.__contains__)]
+            chosen = even_indices(len(seconds), rule.count)
+            self.selection = Selection([Moment(index, seconds[index]) for index in chosen])
+
+    def pictures(self) -> Iterator[Picture]:
+        """One (height, width, 3) picture per moment, made one at a time."""
+        repeats = Counter(moment.frame for moment in self.selection.moments)
+        if repeats.keys() <= self._held.keys():
+            frames = (self._held[index] for index in list(repeats))
+        else:
+            self._held.clear()
+            frames = (f for f in decode_frames(self._video, self._threads) if f.index in repeats)
+        for count in repeats.values():
+            frame = next(frames, None)
+            if frame is None:
+                raise VideoError(f"{self._video} changed while it was read. Run again.")
+            yield from [frame.rgb()] * count
+
+    def _decode_holding(self, wanted: Callable[[int], bool]) -> Iterator[Frame]:
+        room = MOST_HELD_BYTES
+        for frame in decode_frames(self._video, self._threads):
+            if room >= 0 and wanted(frame.index):
+                self._held[frame.index] = frame
+                room -= frame.size_bytes
+                if room < 0:
+                    self._held.clear()
+            yield frame

@@ -1,0 +1,45 @@
+"""Finding video files."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from components.errors import InputError
+
+VIDEO_SUFFIXES = frozenset({
+    ".3gp", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg",
+    ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv", ".y4m",
+})  # fmt: skip
+
+
+def videos_under(folder: Path) -> list[str]:
+    """Paths relative to `folder`, sorted. Links are followed; hidden files are passed over."""
+    found = []
+    ancestors: dict[str, frozenset[str]] = {}
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        above, real = ancestors.get(os.path.dirname(parent), frozenset()), os.path.realpath(parent)
+        if real in above:  # a link back up the tree
+            folders.clear()
+            continue
+        ancestors[parent] = above | {real}
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        within = Path(parent).relative_to(folder).as_posix()
+        found += [
+            name if within == "." else f"{within}/{name}"
+            for name in files
+            if os.path.splitext(name)[1].lower() in VIDEO_SUFFIXES and not name.startswith(".")
+        ]
+    return sorted(found)
+
+
+def expand_videos(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Files as given, and each folder's videos in its place."""
+    videos = []
+    for path in map(Path, paths):
+        if not path.is_dir():
+            videos.append(path)
+        elif names := videos_under(path):
+            videos += [path / name for name in names]
+        else:
+            raise InputError(f"{path} holds no video files. Name a video, or a folder of them.")
+    return videos

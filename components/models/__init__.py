@@ -1,0 +1,1 @@
+"""Captioners, their shared layers and the model folder."""

@@ -1,0 +1,56 @@
+"""Progress bars and notes, on standard error."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+_LOG_EVERY_SECONDS = 20
+
+# Paths and captions pass through here, so nothing in them may be read as markup.
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def note(message: str) -> None:
+    console.print(message)
+
+
+class Bar:
+    """Count, rate and time left: live on a terminal, and a line now and then in a log."""
+
+    def __init__(self, display: Progress, label: str, total: int, unit: str, done: int) -> None:
+        self._display, self._label, self._total, self._unit = display, label, total, unit
+        self._task = display.add_task(label, total=total, completed=done, status="starting")
+        self._done = self._done_at_start = done
+        self._started = self._logged = time.monotonic()
+
+    def advance(self, count: int = 1, remark: str = "") -> None:
+        self._done += count
+        now = time.monotonic()
+        rate = (self._done - self._done_at_start) / max(now - self._started, 1e-6)
+        left = timedelta(seconds=round(max(0, self._total - self._done) / rate)) if rate else "?"
+        status = f"{self._done}/{self._total}, {rate:,.1f} {self._unit}/s, {left} left {remark}"
+        self._display.update(self._task, completed=self._done, status=status)
+        if not console.is_terminal and now - self._logged > _LOG_EVERY_SECONDS:
+            self._logged = now
+            note(f"{self._label}: {status}")
+
+
+@contextmanager
+def progress(label: str, total: int, unit: str, done: int = 0) -> Iterator[Bar]:
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=20),
+        TextColumn("{task.fields[status]}", markup=False),
+    )
+    with Progress(
+        *columns,
+        console=console,
+        disable=not console.is_terminal,
+        transient=True,
+        refresh_per_second=4,
+    ) as display:
+        yield Bar(display, label, total, unit, done)

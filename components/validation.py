@@ -1,0 +1,101 @@
+"""From YAML and `key=value` overrides to checked settings."""
+
+import dataclasses
+import typing
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+import yaml
+
+from components.errors import InputError, suggest
+from components.files import read_text
+
+T = TypeVar("T")
+Tree = dict[str, Any]
+
+
+def read_yaml(path: Path) -> Tree:
+    tree = _parse_yaml(read_text(path), str(path))
+    if not isinstance(tree, dict):
+        raise InputError(f"{path}: expected lines of `key: value`.")
+    return tree
+
+
+def parse_overrides(overrides: Iterable[str]) -> Tree:
+    """`["train.epochs=3"]` as `{"train": {"epochs": 3}}`."""
+    tree: Tree = {}
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals or not key:
+            raise InputError(f"{override!r} is not a setting. Write key=value, as in seed=1.")
+        value = _parse_yaml(text, override)
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        tree = merge(tree, value)
+    return tree
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Tree:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = merge(merged[key], value) if nested else value
+    return merged
+
+
+def validate(kind: type[T], tree: Any, source: str, prefix: str = "") -> T:
+    """`tree` as a `kind`. Errors name `source`, and the key with `prefix` before it."""
+    try:
+        return pydantic.TypeAdapter(kind).validate_python(tree)
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+        place = [str(part) for part in problem["loc"]]
+        key = prefix + ".".join(place)
+        if problem["type"] == "unexpected_keyword_argument":
+            within = key.removesuffix(place[-1])
+            known = [prefix + name for name in _keys(kind)]
+            known += [within + name for name in _keys(_kind_at(kind, place[:-1]))]
+            reason = f"unknown key {key!r}. {suggest(key, set(known))}"
+        elif problem["type"] == "missing":
+            reason = f"{key} is missing. Add it."
+        elif problem["type"] == "value_error":
+            reason = problem["msg"].removeprefix("Value error, ")
+        elif problem["type"] == "dataclass_type":
+            reason = f"{key} is a group of settings. Set one of them, as in {key}.NAME=VALUE."
+        else:
+            reason = f"{key} is {problem['input']!r}. {problem['msg']}."
+        raise InputError(f"{source}: {reason}") from None
+
+
+def overridden(settings: T, changes: Tree, source: str = "overrides", prefix: str = "") -> T:
+    tree = dataclasses.asdict(settings)  # type: ignore[call-overload]
+    return validate(type(settings), merge(tree, changes), source, prefix)
+
+
+def _parse_yaml(text: str, source: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{source}, line {mark.line + 1}" if mark else source
+        raise InputError(f"{place}: {getattr(error, 'problem', error)}. Fix the YAML.") from None
+
+
+def _kind_at(kind: Any, place: list[str]) -> Any:
+    for part in place:
+        is_mapping = typing.get_origin(kind) is dict
+        kind = typing.get_args(kind)[1] if is_mapping else typing.get_type_hints(kind)[part]
+    return kind
+
+
+def _keys(kind: Any) -> list[str]:
+    """Every dotted key of a settings class."""
+    hints = typing.get_type_hints(kind)
+    keys = []
+    for field in dataclasses.fields(kind):
+        keys.append(field.name)
+        if dataclasses.is_dataclass(hints[field.name]):
+            keys += [f"{field.name}.{key}" for key in _keys(hints[field.name])]
+    return keys

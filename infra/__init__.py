@@ -1,0 +1,1 @@
+"""Where things run and are kept. Knows no particular model."""

@@ -1,0 +1,20 @@
+"""`REELCAP_HOME`, where all state lives."""
+
+import os
+from pathlib import Path
+
+from components.errors import InputError
+
+
+def home() -> Path:
+    named = os.environ.get("REELCAP_HOME") or "~/.reelcap"
+    if "://" in named:
+        raise InputError(f"REELCAP_HOME is {named}. Set it to a local or mounted folder.")
+    folder = Path(named).expanduser().absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"REELCAP_HOME, {folder}: {error.strerror}. Set it to a folder that you can write to."
+        ) from None
+    return folder

@@ -1,0 +1,94 @@
+"""The one place where Ray starts. A local Ray listens on loopback and contacts nothing else.
+
+Ray reads its settings when it is imported, so it is imported only after `configure_ray`.
+"""
+
+import atexit
+import contextlib
+import logging
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from components.errors import InputError
+from components.progress import note
+
+_EVERYWHERE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled://",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` builds the workers a new environment
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+_ONE_MACHINE = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too
+    "RAY_worker_niceness": "0",
+    "GLOO_SOCKET_IFNAME": _LOOPBACK,
+    "NCCL_SOCKET_IFNAME": _LOOPBACK,
+}
+_CODE_ROOT = Path(__file__).resolve().parents[1]
+
+
+def is_verbose() -> bool:
+    return logging.getLogger("reelcap").isEnabledFor(logging.DEBUG)
+
+
+def is_local() -> bool:
+    return os.environ.get("RAY_ADDRESS", "") in ("", "local")
+
+
+def configure_ray() -> None:
+    settings = _EVERYWHERE | (_ONE_MACHINE if is_local() else {})
+    if "ray" in sys.modules and is_local():
+        from ray._private.ray_constants import ENABLE_RAY_CLUSTER
+
+        if ENABLE_RAY_CLUSTER and not sys.modules["ray"].is_initialized():
+            raise InputError(
+                "Ray was imported before reelcap could confine it to loopback. "
+                "Set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0, or start Ray yourself."
+            )
+    os.environ.update(settings)
+
+
+def start_ray() -> None:
+    """Joins the cluster at `RAY_ADDRESS`, or starts a private one that ends with this process."""
+    configure_ray()
+    import ray
+
+    if ray.is_initialized():
+        return
+    verbose = is_verbose()
+    options = {"log_to_driver": verbose, "logging_level": "INFO" if verbose else "ERROR"}
+    # Ray puts the current folder first on its workers' import path, where a user's own
+    # `components` package would hide ours.
+    with contextlib.chdir(_CODE_ROOT):
+        if not is_local():
+            ray.init(runtime_env={"env_vars": _EVERYWHERE}, **options)
+            return
+        note("Starting Ray")
+        worker_environment = {"env_vars": {"HOME": str(Path.home())}}
+        with _private_home():
+            # "local" never joins another program's cluster that happens to be running.
+            ray.init("local", include_dashboard=False, runtime_env=worker_environment, **options)
+
+
+@contextlib.contextmanager
+def _private_home() -> Iterator[None]:
+    """Ray asks cloud metadata addresses where it is, unless HOME holds a cluster config."""
+    home = Path(tempfile.mkdtemp(prefix="reelcap-ray-"))
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    (home / "token").write_text(secrets.token_hex(32))
+    os.environ["RAY_AUTH_TOKEN_PATH"] = str(home / "token")
+    real_home = str(Path.home())
+    os.environ["HOME"] = str(home)
+    try:
+        yield
+    finally:
+        os.environ["HOME"] = real_home

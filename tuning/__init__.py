@@ -1,0 +1,1 @@
+"""The layer for sweeps and their tables, between the workflows and the infrastructure."""

@@ -1,0 +1,1 @@
+"""What users run: one short module per command, wiring the rest."""

@@ -1,0 +1,144 @@
+"""`reelcap extract`: computes the features that the store lacks."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from components.datasets.loading import load_dataset
+from components.datasets.table import Clip, Dataset
+from components.errors import InputError, VideoError, name_some
+from components.extractors.feature_set import FeatureSet
+from components.extractors.weights import pinned
+from components.files import fingerprint
+from components.progress import note
+from components.validation import parse_overrides
+from infra.feature_catalog import FeatureCatalog
+from infra.feature_store import ClipKey, Entry, PartWriter
+from workflows.presets import load_feature_set, override_features, split_overrides
+
+
+@dataclass
+class Extraction:
+    """The clips that have every stream, and what became of the others."""
+
+    features: FeatureSet
+    clips: list[Clip] = field(default_factory=list)
+    entries: dict[str, list[Entry]] = field(default_factory=dict)  # by stream, one per clip
+    extracted: int = 0
+    missing: list[str] = field(default_factory=list)  # clip ids
+    errors: dict[Path, str] = field(default_factory=dict)
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "extracted": self.extracted,
+            "cached": len(self.clips) - self.extracted,
+            "failed": len(self.errors),
+            "missing": len(self.missing),
+            "missing_clips": self.missing,
+            "errors": [{"video": str(path), "error": why} for path, why in self.errors.items()],
+        }
+
+
+def extract(source: Path, set_name: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
+    _, changes = split_overrides(parse_overrides(overrides), "seed")  # nothing here is random
+    features = override_features(load_feature_set(set_name), changes)
+    dataset = load_dataset(source)
+    return ensure_features(dataset, dataset.clips, features).report()
+
+
+def imported_key(dataset: Dataset, clip: Clip) -> ClipKey:
+    """Published features need no video, so they belong to a dataset's folder and a clip's id."""
+    return ClipKey(f"{dataset.root}#{clip.id}", "")
+
+
+def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSet) -> Extraction:
+    """Looks up the features of `clips`, and extracts those that can be and aren't stored."""
+    catalog = FeatureCatalog()
+    if features.imported:
+        result = Extraction(features)
+        _collect(result, {clip: imported_key(dataset, clip) for clip in clips}, catalog)
+        found = {clip.id for clip in result.clips}
+        result.missing = [clip.id for clip in clips if clip.id not in found]
+        if not found and features.takes_video and any(clip.video for clip in clips):
+            note(f"Nothing of {dataset.source} is imported, so its videos are used.")
+            as_video = replace(features, name=f"{features.name}-from-video", imported=False)
+            return ensure_features(dataset, clips, as_video)
+        lacking, remedy = f"features in {features.name}", "Run `reelcap import-features` on it."
+    else:
+        result = _extract_missing(clips, features, catalog)
+        lacking, remedy = "video file", "Put the videos in its folder, or import features."
+    for error in result.errors.values():
+        note(error)
+    if result.missing:
+        summary = (
+            f"{dataset.source}: {len(result.missing)} of {len(clips)} clips have no {lacking} "
+            f"({name_some(result.missing)})."
+        )
+        if len(result.missing) == len(clips):
+            raise InputError(f"{summary} {remedy}")
+        note(f"{summary} Going on without them.")
+    return result
+
+
+def _extract_missing(
+    clips: Sequence[Clip], features: FeatureSet, catalog: FeatureCatalog
+) -> Extraction:
+    result = Extraction(features, missing=[clip.id for clip in clips if clip.video is None])
+    videos = [clip.video for clip in clips if clip.video]
+    if not videos:
+        return result
+    result.features = features = pinned(features)
+    catalog.record(features)
+    keys = {}
+    for video in videos:
+        try:
+            keys[video] = ClipKey(str(video), fingerprint(video))
+        except OSError as error:
+            result.errors[video] = VideoError.describe(video, error)
+    stored = {name: catalog.stream(features, name).index() for name in features.streams}
+    lacking = {
+        video: streams
+        for video, key in keys.items()
+        if (streams := tuple(name for name in stored if key not in stored[name]))
+    }
+    if lacking:
+        _run_pipeline(result, lacking, keys, catalog)
+    _collect(result, {clip: keys[clip.video] for clip in clips if clip.video in keys}, catalog)
+    return result
+
+
+def _run_pipeline(
+    result: Extraction,
+    lacking: dict[Path, tuple[str, ...]],
+    keys: dict[Path, ClipKey],
+    catalog: FeatureCatalog,
+) -> None:
+    # Imported here, so that a run with nothing to extract doesn't wait for PyTorch.
+    from components.extractors.stages import VideoJob
+    from workflows.pipeline import Pipeline
+
+    needed = {name for streams in lacking.values() for name in streams}
+    streams = {name: stream for name, stream in result.features.streams.items() if name in needed}
+    pipeline = Pipeline(replace(result.features, streams=streams))
+    with ExitStack() as stack:
+        writers = {
+            name: stack.enter_context(closing(PartWriter(catalog.stream(result.features, name))))
+            for name in streams
+        }
+        for job in pipeline.run([VideoJob(video, names) for video, names in lacking.items()]):
+            if job.error:
+                result.errors[job.video] = job.error
+                continue
+            result.extracted += 1
+            for name, values in job.features.items():
+                writers[name].add(keys[job.video], values)
+
+
+def _collect(result: Extraction, keys: dict[Clip, ClipKey], catalog: FeatureCatalog) -> None:
+    features = result.features
+    stored = {name: catalog.stream(features, name).index() for name in features.streams}
+    whole = {c: key for c, key in keys.items() if all(key in index for index in stored.values())}
+    result.clips = list(whole)
+    result.entries = {name: [stored[name][key] for key in whole.values()] for name in stored}

@@ -1,0 +1,50 @@
+"""Finding a recipe or feature set: a shipped one by its name, or the user's own YAML file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from components.errors import InputError, suggest
+from components.extractors.feature_set import FeatureSet
+from components.validation import Tree, overridden, read_yaml, validate
+from infra.feature_catalog import FeatureCatalog
+
+FEATURE_KEYS = ("frames", "streams")
+
+
+def shipped(kind: str) -> dict[str, Path]:
+    """kind: "recipes" or "feature_sets"."""
+    return {path.stem: path for path in (Path(__file__).parent / kind).glob("*.yaml")}
+
+
+def find_preset(kind: str, name: str, other_names: Iterable[str] = ()) -> Path:
+    if name.lower().endswith((".yaml", ".yml")):
+        return Path(name)
+    known = shipped(kind)
+    if name not in known:
+        noun = kind.removesuffix("s").replace("_", " ")
+        raise InputError(f"There is no {noun} {name!r}. {suggest(name, [*known, *other_names])}")
+    return known[name]
+
+
+def load_feature_set(name: str) -> FeatureSet:
+    imported = FeatureCatalog().imported_sets()
+    if name in imported:
+        return imported[name]
+    path = find_preset("feature_sets", name, imported)
+    own_name = "-".join(path.stem.split())
+    return validate(FeatureSet, {"name": own_name} | read_yaml(path), str(path))
+
+
+def split_overrides(changes: Tree, *keys: str) -> tuple[Tree, Tree]:
+    """The overrides under `keys`, and the rest."""
+    taken = {key: value for key, value in changes.items() if key in keys}
+    return taken, {key: value for key, value in changes.items() if key not in keys}
+
+
+def override_features(features: FeatureSet, changes: Tree) -> FeatureSet:
+    if changes and features.imported:
+        raise InputError(
+            f"{features.name} holds imported features, which {next(iter(changes))} settings "
+            "can't change. Leave them out, or use a set that is extracted from video."
+        )
+    return overridden(features, changes)
