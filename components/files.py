@@ -71,3 +71,10 @@ def fingerprint(path: Path) -> str:
         file.seek(max(0, status.st_size - _SAMPLE_BYTES))
         ends += file.read(_SAMPLE_BYTES)
     return f"{status.st_size}-{status.st_mtime_ns}-{zlib.crc32(ends):08x}"
+
+
+def require_writable_folder(folder: Path) -> None:
+    """Checked before the work, so that its result has somewhere to go. It needn't exist yet."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} is not a folder that you can write to. Choose another place.")

@@ -45,17 +45,17 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Tree:
     return merged
 
 
-def validate(kind: type[T], tree: Any, source: str, prefix: str = "") -> T:
-    """`tree` as a `kind`. Errors name `source`, and the key with `prefix` before it."""
+def validate(kind: type[T], tree: Any, source: str) -> T:
+    """`tree` as a `kind`. Errors name `source` and the key."""
     try:
         return pydantic.TypeAdapter(kind).validate_python(tree)
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         place = [str(part) for part in problem["loc"]]
-        key = prefix + ".".join(place)
+        key = ".".join(place)
         if problem["type"] == "unexpected_keyword_argument":
             within = key.removesuffix(place[-1])
-            known = [prefix + name for name in _keys(kind)]
+            known = _keys(kind)
             known += [within + name for name in _keys(_kind_at(kind, place[:-1]))]
             reason = f"unknown key {key!r}. {suggest(key, set(known))}"
         elif problem["type"] == "missing":
@@ -69,14 +69,22 @@ def validate(kind: type[T], tree: Any, source: str, prefix: str = "") -> T:
         raise InputError(f"{source}: {reason}") from None
 
 
-def overridden(settings: T, changes: Tree, source: str = "overrides", prefix: str = "") -> T:
-    tree = dataclasses.asdict(settings)  # type: ignore[call-overload]
-    return validate(type(settings), merge(tree, changes), source, prefix)
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                problem = f"{key.value} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
 
 
 def _parse_yaml(text: str, source: str) -> Any:
     try:
-        return yaml.safe_load(text)
+        return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{source}, line {mark.line + 1}" if mark else source

@@ -18,3 +18,11 @@ def home() -> Path:
             f"REELCAP_HOME, {folder}: {error.strerror}. Set it to a folder that you can write to."
         ) from None
     return folder
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home() / 'mlflow.db'}"
+
+
+def has_tracking_server() -> bool:
+    return tracking_uri().startswith(("http", "databricks"))

@@ -28,7 +28,7 @@ def map_batches(
     warnings.filterwarnings("ignore", "`ray_remote_args`")  # max_restarts has no named parameter
 
     groups = [stages] if len(pools) == 1 else [[stage] for stage in stages]
-    dataset = ray.data.from_arrow([_packed(batch) for batch in batches])
+    dataset: ray.data.Dataset = ray.data.from_arrow([_packed(batch) for batch in batches])
     for group, pool in zip(groups, pools, strict=True):
         dataset = dataset.map_batches(
             _Worker,

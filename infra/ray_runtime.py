@@ -13,17 +13,18 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from components.errors import InputError
 from components.progress import note
+from infra import NO_TELEMETRY
 
 _EVERYWHERE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled://",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` builds the workers a new environment
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
+    **NO_TELEMETRY,
 }
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _ONE_MACHINE = {
@@ -64,7 +65,10 @@ def start_ray() -> None:
     if ray.is_initialized():
         return
     verbose = is_verbose()
-    options = {"log_to_driver": verbose, "logging_level": "INFO" if verbose else "ERROR"}
+    options: dict[str, Any] = {
+        "log_to_driver": verbose,
+        "logging_level": "INFO" if verbose else "ERROR",
+    }
     # Ray puts the current folder first on its workers' import path, where a user's own
     # `components` package would hide ours.
     with contextlib.chdir(_CODE_ROOT):

@@ -30,6 +30,13 @@ class Extraction:
     missing: list[str] = field(default_factory=list)  # clip ids
     errors: dict[Path, str] = field(default_factory=dict)
 
+    def require(self, split: str) -> None:
+        if not any(clip.split == split for clip in self.clips):
+            raise InputError(
+                f"No {split} clip has features in {self.features.name}. "
+                "Add or repair their videos, or import their features."
+            )
+
     def report(self) -> dict[str, Any]:
         return {
             "extracted": self.extracted,

@@ -1,11 +1,12 @@
 """Finding a recipe or feature set: a shipped one by its name, or the user's own YAML file."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 
 from components.errors import InputError, suggest
 from components.extractors.feature_set import FeatureSet
-from components.validation import Tree, overridden, read_yaml, validate
+from components.validation import Tree, merge, read_yaml, validate
 from infra.feature_catalog import FeatureCatalog
 
 FEATURE_KEYS = ("frames", "streams")
@@ -24,6 +25,18 @@ def find_preset(kind: str, name: str, other_names: Iterable[str] = ()) -> Path:
         noun = kind.removesuffix("s").replace("_", " ")
         raise InputError(f"There is no {noun} {name!r}. {suggest(name, [*known, *other_names])}")
     return known[name]
+
+
+def read_recipe(name: str, size: str) -> tuple[Path, Tree]:
+    """A recipe's `small` section holds what differs at that size."""
+    path = find_preset("recipes", name)
+    tree = read_yaml(path)
+    small = tree.pop("small", None)
+    if size == "paper":
+        return path, tree
+    if not isinstance(small, dict):
+        raise InputError(f"{path} has no `small` section. Add one, or leave out --size small.")
+    return path, merge(tree, small)
 
 
 def load_feature_set(name: str) -> FeatureSet:
@@ -47,4 +60,4 @@ def override_features(features: FeatureSet, changes: Tree) -> FeatureSet:
             f"{features.name} holds imported features, which {next(iter(changes))} settings "
             "can't change. Leave them out, or use a set that is extracted from video."
         )
-    return overridden(features, changes)
+    return validate(FeatureSet, merge(asdict(features), changes), "overrides")

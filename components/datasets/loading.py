@@ -49,8 +49,8 @@ def load_dataset(source: Path) -> Dataset:
         raise InputError(f"{source} holds no captions. Add at least one.")
     splits = _splits(drafts)
     clips = tuple(
-        Clip(draft.first.clip, draft.video, splits[draft.first.clip], tuple(draft.captions))
-        for draft in drafts
+        Clip(d.first.clip, d.video, splits[d.first.clip], tuple(d.captions), d.first.alias)
+        for d in drafts
     )
     leaks = tuple(_leak(draft) for draft in drafts if len(draft.places_by_split) > 1)
     problems = list(leaks)

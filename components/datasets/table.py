@@ -30,6 +30,7 @@ class Clip:
     video: Path | None  # None if the dataset lists the clip but lacks its file
     split: str
     captions: tuple[str, ...]
+    alias: str | None = None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ _FILES = ["config.json", "*processor_config.json", "model*.safetensors", "model*
 
 def pinned(features: FeatureSet) -> FeatureSet:
     """The set with each network named exactly, downloaded if it has to be."""
-    streams = {name: _pinned(stream) for name, stream in features.streams.items()}
+    streams = {name: pinned_stream(stream) for name, stream in features.streams.items()}
     return dataclasses.replace(features, streams=streams)
 
 
@@ -35,7 +35,7 @@ def network_folder(stream: Stream) -> Path:
     return folder
 
 
-def _pinned(stream: Stream) -> Stream:
+def pinned_stream(stream: Stream) -> Stream:
     if stream.network is None:
         return stream
     local = Path(stream.network).expanduser()
@@ -60,13 +60,12 @@ def _hub_id(name: str) -> str:
         return name
     import timm
 
-    try:
-        hub_id = timm.models.get_pretrained_cfg(name, allow_unregistered=False).hf_hub_id
-    except (RuntimeError, AttributeError):
-        hub_id = None
-    if not hub_id:
-        raise InputError(f"{name!r} is no pretrained timm network. Give a hub id or a folder.")
-    return str(hub_id)
+    if name not in timm.list_pretrained() + timm.list_models():
+        raise InputError(f"{name!r} is no timm network. Give a timm name, a hub id or a folder.")
+    config = timm.models.get_pretrained_cfg(name)
+    if not config or not config.hf_hub_id:
+        raise InputError(f"timm has no pretrained weights for {name}. Choose another network.")
+    return config.hf_hub_id
 
 
 def _is_complete(folder: Path) -> bool:

@@ -1,0 +1,115 @@
+"""Greedy and beam search over a batch of clips. A clip leaves the batch once it is done."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+from components.decoding.config import DecodeConfig
+from components.text.vocabulary import Tokenizer
+
+
+class DecodeState(Protocol):
+    """Opaque to the search, which only reorders it."""
+
+    def select(self, rows: Tensor) -> "DecodeState":
+        """The state of these rows, which may repeat."""
+
+
+class Decoder(Protocol):
+    tokenizer: Tokenizer
+
+    @property
+    def device(self) -> torch.device: ...
+    def step(self, tokens: Tensor, state: Any) -> tuple[Tensor, DecodeState]: ...
+
+
+# (log-probabilities (rows, vocabulary), each row's clip (rows,)) -> tokens (rows,)
+WordChoice = Callable[[Tensor, Tensor], Tensor]
+
+
+def likeliest(log_probabilities: Tensor, _clips: Tensor) -> Tensor:
+    return log_probabilities.argmax(-1)
+
+
+def search(model: Decoder, state: DecodeState, clips: int, config: DecodeConfig) -> list[list[int]]:
+    """Each clip's tokens, without the start and end tokens."""
+    return (greedy_search if config.beam == 1 else beam_search)(model, state, clips, config)
+
+
+def greedy_search(
+    model: Decoder,
+    state: DecodeState,
+    clips: int,
+    config: DecodeConfig,
+    choose: WordChoice = likeliest,
+) -> list[list[int]]:
+    end, device = model.tokenizer.end, model.device
+    written = torch.full((clips, config.max_words), end, device=device)
+    active = torch.arange(clips, device=device)
+    tokens = torch.full_like(active, model.tokenizer.start)
+    for position in range(config.max_words):
+        log_probabilities, state = _advance(model, tokens, state, position)
+        written[active, position] = tokens = choose(log_probabilities, active)
+        going = (tokens != end).nonzero().squeeze(1)
+        if not len(going):
+            break
+        if len(going) < len(active):
+            active, tokens, state = active[going], tokens[going], state.select(going)
+    return _up_to_end(written, end)
+
+
+def beam_search(
+    model: Decoder, state: DecodeState, clips: int, config: DecodeConfig
+) -> list[list[int]]:
+    """Each finished caption narrows its clip's beam by one, until none is left."""
+    end, device = model.tokenizer.end, model.device
+    best = torch.full((clips, config.max_words), end, device=device)
+    best_scores = torch.full((clips,), -torch.inf, device=device)
+    room = torch.full((clips,), config.beam, device=device)
+    ranks = torch.arange(config.beam, device=device)
+    # Only live hypotheses are rows. `live` says which (clip, rank) each row is, in order.
+    live = (ranks == 0).expand(clips, -1)
+    written, totals = best.clone(), torch.zeros(clips, device=device)
+    tokens = torch.full((clips,), model.tokenizer.start, device=device)
+    for position in range(config.max_words):
+        log_probabilities, state = _advance(model, tokens, state, position)
+        gains, words = log_probabilities.topk(min(config.beam, log_probabilities.shape[1]))
+        table = gains.new_full((clips, config.beam, gains.shape[1]), -torch.inf)
+        table[live] = totals[:, None] + gains
+        totals, picks = table.flatten(1).topk(config.beam)  # (clips, beam)
+        row_of = (live.flatten().cumsum(0) - 1).view(clips, -1)
+        parents = row_of.gather(1, picks // gains.shape[1])
+        tokens = words[parents, picks % gains.shape[1]]
+        written = written[parents]
+        written[..., position] = tokens
+
+        taken = (ranks < room[:, None]) & totals.isfinite()
+        finished = taken if position == config.max_words - 1 else taken & (tokens == end)
+        normalised = totals / (position + 1) ** config.length_penalty
+        scores, rank = normalised.where(finished, -torch.inf).max(1)
+        improved = scores > best_scores
+        best[improved], best_scores[improved] = written[improved, rank[improved]], scores[improved]
+
+        room, live = room - finished.sum(1), taken & ~finished
+        written, totals, tokens = written[live], totals[live], tokens[live]
+        if not len(tokens):
+            break
+        state = state.select(parents[live])
+    return _up_to_end(best, end)
+
+
+def _advance(
+    model: Decoder, tokens: Tensor, state: DecodeState, position: int
+) -> tuple[Tensor, DecodeState]:
+    logits, state = model.step(tokens, state)
+    log_probabilities = logits.float().log_softmax(-1)
+    log_probabilities[:, list(model.tokenizer.never_generated)] = -torch.inf
+    if position == 0:  # a caption has at least one word
+        log_probabilities[:, model.tokenizer.end] = -torch.inf
+    return log_probabilities, state
+
+
+def _up_to_end(written: Tensor, end: int) -> list[list[int]]:
+    return [row[: row.index(end)] if end in row else row for row in written.tolist()]

@@ -1,0 +1,41 @@
+"""A captioner ready to train: new, or continuing from another."""
+
+import torch
+
+from components.errors import InputError
+from components.models.captioner import Captioner, ModelConfig
+from components.training.clips import ClipSet
+
+
+def build_captioner(
+    kind: type[Captioner],
+    config: ModelConfig,
+    training: ClipSet,
+    seed: int,
+    initial: Captioner | None = None,
+) -> Captioner:
+    sentences = (sentence for clip in training.references for sentence in clip)
+    tokenizer = kind.make_tokenizer(config, sentences, initial.tokenizer if initial else None)
+    torch.manual_seed(seed)
+    model = kind(config, initial.widths if initial else training.widths, tokenizer)
+    model.prepare(training)
+    if initial:
+        _inherit(model, initial)
+    return model
+
+
+def _inherit(model: Captioner, initial: Captioner) -> None:
+    """Takes over all weights and feature statistics. Only the rows of new words stay as built."""
+    own, given = model.state_dict(), initial.state_dict()
+    new_words = len(model.tokenizer) - len(initial.tokenizer)
+    for name in own.keys() | given.keys():
+        fits = name in own and name in given and own[name].shape[1:] == given[name].shape[1:]
+        if fits and own[name].shape == given[name].shape:
+            own[name].copy_(given[name])
+        elif fits and len(own[name]) == len(model.tokenizer) == len(given[name]) + new_words:
+            own[name][: len(given[name])] = given[name]
+        else:
+            raise InputError(
+                f"The model to start from has another shape ({name}). "
+                "With --init, leave its variant and widths as they are."
+            )

@@ -1,0 +1,35 @@
+"""A recipe: a method with its model, training and decoding settings."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from components.decoding.config import DecodeConfig
+from components.errors import InputError, suggest
+from components.models.captioner import ModelConfig
+from components.models.methods import METHODS
+from components.settings import Settings, bounded
+from components.training.config import TrainConfig
+from components.validation import Tree, validate
+
+
+@dataclass(frozen=True)
+class Recipe(Settings):
+    method: str
+    features: str = "siglip"
+    seed: int = bounded(0, ge=0, lt=2**32)
+    model: ModelConfig = ModelConfig()
+    train: TrainConfig = TrainConfig()
+    decode: DecodeConfig = DecodeConfig()
+
+
+def parse_recipe(tree: Tree, source: str) -> Recipe:
+    method = str(tree.get("method"))
+    if method not in METHODS:
+        raise InputError(f"{source}: method is {method!r}. {suggest(method, METHODS)}")
+    # Which keys `model` takes depends on the method.
+    config = METHODS[method].config_type
+    typed = dataclasses.make_dataclass(
+        "Recipe", [("model", config, config())], bases=(Recipe,), frozen=True
+    )
+    checked: Recipe = validate(typed, tree, source)
+    return Recipe(**vars(checked))

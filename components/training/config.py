@@ -1,0 +1,46 @@
+"""The `train` settings of a recipe."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from components.settings import Settings, bounded
+from components.text.tokens import tokenize
+
+# These say how training is run, not what it computes, so they may change when it resumes.
+PLACEMENT_FIELDS = ("workers", "engine", "zero_stage")
+
+
+@dataclass(frozen=True)
+class TrainConfig(Settings):
+    epochs: int = bounded(20, ge=1)
+    max_steps: int | None = field(default=None, metadata={"ge": 1})
+    batch_captions: int = bounded(64, ge=1)  # a step, over all workers
+    captions_per_clip: int = bounded(4, ge=1)  # that share one encoding of their clip
+    min_words: int = bounded(1, ge=1)
+    max_words: int = bounded(60, ge=1)
+
+    optimizer: Literal["adam", "adadelta", "sgd"] = "adam"
+    learning_rate: float = bounded(1e-3, gt=0)
+    weight_decay: float = bounded(0.0, ge=0)
+    schedule: Literal["constant", "cosine"] = "constant"
+    warmup_share: float = bounded(0.0, ge=0, lt=1)
+    clip_norm: float = bounded(5.0, ge=0)  # 0 is off
+    average_share: float = bounded(0.1, ge=0, le=1)  # of the steps so far; 0 keeps the last weights
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+
+    workers: int = bounded(1, ge=1)
+    engine: Literal["deepspeed", "torch"] = "deepspeed"
+    zero_stage: Literal[0, 1, 2] = 0
+
+    def __post_init__(self) -> None:
+        if self.engine == "torch" and self.workers > 1:
+            raise ValueError("train.engine=torch runs on one device. Set train.workers=1.")
+
+    def admits(self, caption: str) -> bool:
+        return self.min_words <= len(tokenize(caption)) <= self.max_words
+
+    def learning_rate_at(self, step: int, steps: int) -> float:
+        warmed = min(1.0, (step + 1) / (self.warmup_share * steps + 1))
+        decayed = (1 + math.cos(math.pi * step / steps)) / 2 if self.schedule == "cosine" else 1.0
+        return self.learning_rate * warmed * decayed

@@ -1,0 +1,70 @@
+"""The loop's backward pass, step and optimiser state; and the plain PyTorch way to do them."""
+
+from collections.abc import Callable, Iterable
+
+import torch
+from torch import Tensor, nn
+
+from components.training.config import TrainConfig
+
+# By "parameter name/state name", whole and unsharded, so that any engine can take it over.
+OptimizerState = dict[str, Tensor]
+
+
+class Engine:
+    """Trains on one device. An engine for several workers overrides what differs."""
+
+    rank, workers = 0, 1
+
+    def __init__(self, model: nn.Module, config: TrainConfig) -> None:
+        self._model = model
+        self._parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
+        self._optimizer = _make_optimizer(self._parameters.values(), config)
+        self._clip_norm = config.clip_norm
+
+    def step(self, compute_loss: Callable[[], Tensor], learning_rate: float) -> Tensor:
+        """One update, on the sum of all workers' losses. Returns this worker's."""
+        for group in self._optimizer.param_groups:
+            group["lr"] = learning_rate
+        return self._update(compute_loss).detach()
+
+    def sum_over_workers(self, values: Tensor) -> Tensor:
+        return values
+
+    def optimizer_state(self) -> OptimizerState:
+        """Every worker must call this."""
+        return {
+            f"{name}/{key}": value
+            for name, parameter in self._parameters.items()
+            for key, value in self._optimizer.state.get(parameter, {}).items()
+        }
+
+    def load_state(self, weights: dict[str, Tensor], state: OptimizerState) -> None:
+        self._model.load_state_dict(weights)
+        numbers = {name: number for number, name in enumerate(self._parameters)}
+        whole = self._optimizer.state_dict()
+        for path, value in state.items():
+            name, key = path.rsplit("/", 1)
+            whole["state"].setdefault(numbers[name], {})[key] = value
+        self._optimizer.load_state_dict(whole)
+
+    def _update(self, compute_loss: Callable[[], Tensor]) -> Tensor:
+        loss = compute_loss()
+        torch.autograd.backward(loss)
+        if self._clip_norm:
+            nn.utils.clip_grad_norm_(self._parameters.values(), self._clip_norm, foreach=True)
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        return loss
+
+
+EngineFactory = Callable[[nn.Module, TrainConfig], Engine]
+
+
+def _make_optimizer(parameters: Iterable[Tensor], config: TrainConfig) -> torch.optim.Optimizer:
+    rate, decay = config.learning_rate, config.weight_decay
+    if config.optimizer == "adam":
+        return torch.optim.AdamW(list(parameters), rate, weight_decay=decay, fused=True)
+    if config.optimizer == "adadelta":
+        return torch.optim.Adadelta(list(parameters), rate, rho=0.9, eps=1e-6, weight_decay=decay)
+    return torch.optim.SGD(list(parameters), rate, weight_decay=decay)

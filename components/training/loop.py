@@ -1,0 +1,168 @@
+"""The one training loop."""
+
+import copy
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from components.errors import InputError
+from components.hardware import autocast
+from components.models.captioner import Captioner, Phase
+from components.training.batches import CaptionBatches, Group
+from components.training.checkpoint import Position, load_checkpoint, save_checkpoint
+from components.training.clips import ClipSet
+from components.training.config import TrainConfig
+from components.training.engine import Engine, EngineFactory
+from components.training.selection import AveragedModel, clearly_better
+from components.training.validation import Validation
+
+_SECONDS_BETWEEN_REPORTS = 0.5
+
+
+class StepsDone(NamedTuple):
+    steps: int
+    of: int
+
+
+class EpochDone(NamedTuple):
+    epoch: int  # from 1
+    first_step: int
+    losses: list[float]  # per token, of each step
+    validation: dict[str, float]
+
+
+class Trained(NamedTuple):
+    model: Captioner
+    chosen_epoch: int
+    captions_per_second: float
+
+
+Report = Callable[[StepsDone | EpochDone], None]
+
+
+class _Epoch(NamedTuple):
+    phase: Phase
+    steps: range  # counted from the start of the phase
+    phase_steps: int
+
+
+class Trainer:
+    """Every worker builds one from the same arguments. Only the first validates and reports."""
+
+    def __init__(
+        self,
+        model: Captioner,
+        training: ClipSet,
+        validation: ClipSet | None,
+        config: TrainConfig,
+        seed: int,
+        make_engine: EngineFactory = Engine,
+    ) -> None:
+        self._model, self._config, self._seed = model, config, seed
+        self._batches = CaptionBatches(training, model.tokenizer, config, config.admits)
+        self._average = AveragedModel(model, config.average_share)
+        self._engine = make_engine(model, config)
+        self.is_first = self._engine.rank == 0
+        self._validation = None
+        if validation and self.is_first:
+            self._validation = Validation(validation, model.tokenizer, config)
+        self._position = Position()
+        self._best: dict[str, Tensor] = {}
+
+    def run(self, checkpoint: Path | None = None, report: Report = lambda _: None) -> Trained:
+        """Continues from `checkpoint` if it exists, and rewrites it after every epoch."""
+        if checkpoint and checkpoint.exists():
+            self._restore(checkpoint)
+        position, epochs = self._position, list(self._plan())
+        total = sum(len(epoch.steps) for epoch in epochs)
+        tell = report if self.is_first else lambda _: None
+        tell(StepsDone(position.steps, total))
+        for epoch in epochs[position.epochs :]:
+            first_step = position.steps
+            losses = self._train_epoch(epoch, lambda: tell(StepsDone(position.steps, total)))
+            tell(EpochDone(position.epochs, first_step, losses, self._validate()))
+            if checkpoint and position.epochs < len(epochs):
+                self._save(checkpoint)
+        chosen = position.epochs
+        if clearly_better(position.best_cider, position.last_cider):
+            self._average.model.load_state_dict(self._best)
+            chosen = position.best_epoch
+        return Trained(self._average.model, chosen, position.captions / position.seconds)
+
+    def _plan(self) -> Iterator[_Epoch]:
+        per_epoch, left = self._batches.steps_per_epoch, self._config.max_steps or np.inf
+        for phase in self._model.phases(self._config.epochs):
+            steps = int(min(phase.epochs * per_epoch, left))
+            left -= steps
+            for start in range(0, steps, per_epoch):
+                yield _Epoch(phase, range(start, min(start + per_epoch, steps)), steps)
+
+    def _train_epoch(self, epoch: _Epoch, tell_progress: Callable[[], None]) -> list[float]:
+        position, losses = self._position, []
+        self._model.train()
+        started = told = time.perf_counter()
+        order = self._batches.epoch([self._seed, position.epochs])
+        for step, groups in zip(epoch.steps, order, strict=False):
+            # Dropout follows from the step, so a resumed run needs no generator state.
+            entropy = np.random.SeedSequence([self._seed, position.steps, self._engine.rank])
+            torch.manual_seed(int(entropy.generate_state(1)[0]))
+            rate = self._config.learning_rate_at(step, epoch.phase_steps)
+            loss = partial(self._loss, epoch.phase, groups)
+            losses.append(self._engine.step(loss, rate * epoch.phase.learning_rate_scale))
+            position.steps += 1
+            position.captions += sum(map(len, groups))
+            self._average.update(position.steps)
+            if time.perf_counter() - told > _SECONDS_BETWEEN_REPORTS:
+                told = time.perf_counter()
+                tell_progress()
+        totals: list[float] = self._engine.sum_over_workers(torch.stack(losses)).tolist()
+        position.seconds += time.perf_counter() - started
+        position.epochs += 1
+        if not np.isfinite(totals).all():
+            raise InputError(
+                f"The loss stopped being a number in epoch {position.epochs}. "
+                "Lower train.learning_rate."
+            )
+        tell_progress()
+        return totals
+
+    def _loss(self, phase: Phase, groups: list[Group]) -> Tensor:
+        """This worker's part of the step's mean loss per token."""
+        own = groups[self._engine.rank :: self._engine.workers]
+        # A worker with no share still has to join the gradient exchange.
+        weight = 1 / self._batches.token_count(groups) if own else 0.0
+        batch = self._batches.batch(own or groups[:1], self._model.device)
+        with autocast(self._model.device, self._config.precision):
+            return weight * phase.loss(batch)
+
+    def _validate(self) -> dict[str, float]:
+        if self._validation is None:
+            return {}
+        position = self._position
+        metrics, position.last_cider = self._validation.run(self._average.model)
+        if sum(position.last_cider) >= sum(position.best_cider):
+            position.best_epoch, position.best_cider = position.epochs, position.last_cider
+            self._best = copy.deepcopy(self._average.model.state_dict())
+        return metrics
+
+    def _save(self, checkpoint: Path) -> None:
+        groups = {
+            "optimizer": self._engine.optimizer_state(),
+            "model": self._model.state_dict(),
+            "average": self._average.model.state_dict(),
+            "best": self._best,
+        }
+        if self.is_first:
+            save_checkpoint(checkpoint, self._position, groups)
+
+    def _restore(self, checkpoint: Path) -> None:
+        self._position, groups = load_checkpoint(checkpoint)
+        self._engine.load_state(groups["model"], groups.get("optimizer", {}))
+        self._average.model.load_state_dict(groups["average"])
+        self._best = groups.get("best", {})

@@ -1,0 +1,33 @@
+"""Loss and scores on the validation clips."""
+
+import torch
+
+from components.decoding.captioning import generate_captions
+from components.decoding.config import DecodeConfig
+from components.metrics.scorer import Scorer
+from components.models.captioner import Captioner
+from components.text.vocabulary import Tokenizer
+from components.training.batches import CaptionBatches
+from components.training.clips import ClipSet
+from components.training.config import TrainConfig
+
+
+class Validation:
+    """Decodes greedily, so that a recipe's decoding settings can't change what training gives."""
+
+    def __init__(self, clips: ClipSet, tokenizer: Tokenizer, config: TrainConfig) -> None:
+        self._clips = clips
+        self._scorer = Scorer(clips.references)
+        whole_clips = TrainConfig(batch_captions=256, captions_per_clip=256)
+        self._batches = CaptionBatches(clips, tokenizer, whole_clips, config.admits)
+
+    def run(self, model: Captioner) -> tuple[dict[str, float], list[float]]:
+        """The metrics, and each clip's CIDEr."""
+        scored = self._scorer.score(list(generate_captions(model, self._clips, DecodeConfig())))
+        metrics = dict(scored.scores)
+        if self._batches.steps_per_epoch:
+            steps = self._batches.epoch([0])
+            with torch.inference_mode():
+                total = sum(float(model.loss(self._batches.batch(s, model.device))) for s in steps)
+            metrics["loss"] = total / sum(map(self._batches.token_count, steps))
+        return metrics, scored.cider_per_clip.tolist()

@@ -1,0 +1,34 @@
+"""The MLflow dashboard, on loopback."""
+
+import os
+import socket
+import sys
+
+from components.errors import InputError
+from components.progress import note
+from infra.home import has_tracking_server, home, tracking_uri
+from infra.ray_runtime import is_verbose
+
+_HOST = "127.0.0.1"
+
+
+def open_dashboard(port: int) -> None:
+    """Becomes MLflow's server, so that signals sent to this process reach it."""
+    if has_tracking_server():
+        note("The dashboard is at the address in MLFLOW_TRACKING_URI.")
+        return
+    try:
+        socket.create_server((_HOST, port)).close()
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise InputError(f"Port {port}: {reason}. Choose another --port.") from None
+    arguments = [
+        *("--host", _HOST, "--port", str(port)),
+        *("--backend-store-uri", tracking_uri()),
+        *("--artifacts-destination", str(home() / "artifacts")),
+        *("--workers", "1"),  # with jobs off too, 2 processes instead of 16
+        *(() if is_verbose() else ("--uvicorn-opts", "--log-level warning")),
+    ]
+    note(f"The dashboard is starting at http://{_HOST}:{port}. Ctrl-C stops it.")
+    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "mlflow", "server", *arguments])

@@ -1,0 +1,3 @@
+from reelcap.cli import main
+
+main()

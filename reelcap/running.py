@@ -1,0 +1,55 @@
+"""What every command shares: where output goes, and the exit status."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from components.errors import InputError
+from components.progress import note
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show the libraries' logs.")]
+Show = Callable[[Any, Callable[[Any, Console], None]], None]
+
+BAD_INPUT, SOME_VIDEOS_FAILED, INTERRUPTED = 2, 3, 130
+
+
+@contextmanager
+def running(as_json: bool, verbose: bool) -> Iterator[Show]:
+    """Yields `show(result, how to display it)`, the only way to reach standard output."""
+    logging.getLogger("reelcap").setLevel(logging.DEBUG if verbose else logging.INFO)
+    # By descriptor, since native libraries and child processes print too.
+    with open(os.dup(1), "w", encoding="utf-8", errors="backslashreplace") as output:
+        os.dup2(2, 1)
+
+        def show(result: Any, display: Callable[[Any, Console], None]) -> None:
+            sys.stdout.flush()
+            if as_json:
+                print(json.dumps(result, ensure_ascii=False), file=output)
+            else:
+                plain = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
+                display(result, Console(file=output, **plain))  # type: ignore[arg-type]
+            if _some_failed(result):
+                raise typer.Exit(SOME_VIDEOS_FAILED)
+
+        try:
+            yield show
+        except InputError as error:
+            note(f"Error: {error}")
+            raise typer.Exit(BAD_INPUT) from None
+        except KeyboardInterrupt:
+            note("Interrupted. Stored features and checkpoints are kept for the next run.")
+            raise typer.Exit(INTERRUPTED) from None
+
+
+def _some_failed(result: Any) -> bool:
+    if isinstance(result, list):
+        return any("error" in row for row in result)
+    return bool(result.get("failed"))

@@ -1,0 +1,118 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from components.errors import InputError
+from components.models.captioner import Phase
+from components.models.multi_attention import MultiAttention
+from components.training import clips as clips_module
+from components.training.batches import CaptionBatches
+from components.training.clips import Room
+from components.training.loop import EpochDone, Trainer
+from components.training.selection import clearly_better
+from components.training.validation import Validation
+from tests.helpers import CPU, QUICK, make_clips, make_model, many_captions
+
+CLIPS = many_captions()
+
+
+def run(config=QUICK, checkpoint=None, stop_in=None, validation=CLIPS, **model):
+    epochs = []
+
+    def report(event):
+        if isinstance(event, EpochDone):
+            if event.epoch == stop_in:
+                raise KeyboardInterrupt
+            epochs.append(event)
+
+    trainer = Trainer(make_model(CLIPS, **model), CLIPS, validation, config, seed=0)
+    return trainer.run(checkpoint, report), epochs
+
+
+@given(st.integers(1, 20), st.integers(1, 6), st.integers(0, 99))
+def test_an_epoch_shows_each_caption_once_with_its_own_clip(size, per_clip, seed):
+    tokenizer, shown = make_model(CLIPS).tokenizer, []
+    config = replace(QUICK, batch_captions=size, captions_per_clip=per_clip)
+    batches = CaptionBatches(CLIPS, tokenizer, config, config.admits)
+    for groups in batches.epoch([seed]):
+        batch = batches.batch(groups, CPU)
+        assert len(set(batch.clip_ids)) == len(batch.clip_ids)
+        for tokens, length, row in zip(*batch.captions, strict=True):
+            shown.append((batch.clip_ids[row], tokenizer.decode(tokens[1:length].tolist())))
+    listed = [(id_, c) for id_, own in zip(CLIPS.ids, CLIPS.references, strict=True) for c in own]
+    assert sorted(shown) == sorted(listed)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "adadelta", "sgd"])
+def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, optimizer):
+    config = replace(QUICK, epochs=4, optimizer=optimizer, schedule="cosine")
+    whole, epochs = run(config, dropout=0.3)
+    with pytest.raises(KeyboardInterrupt):
+        run(config, tmp_path / "checkpoint", stop_in=3, dropout=0.3)
+    resumed, later = run(config, tmp_path / "checkpoint", dropout=0.3)
+    assert later == epochs[2:]
+    torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict())
+
+
+def test_max_steps_stops_inside_an_epoch():
+    _, epochs = run(replace(QUICK, max_steps=4))
+    assert [len(epoch.losses) for epoch in epochs] == [3, 1]
+
+
+def test_phases_run_in_turn():
+    class TwoPhases(MultiAttention):
+        def phases(self, epochs):
+            return [Phase(epochs, self.loss), Phase(2, lambda batch: 0 * self.loss(batch))]
+
+    _, epochs = run(kind=TwoPhases)
+    assert [any(epoch.losses) for epoch in epochs] == [True, True, True, False, False]
+
+
+def test_a_diverging_run_says_what_to_change():
+    with pytest.raises(InputError, match=r"Lower train\.learning_rate"):
+        run(replace(QUICK, optimizer="sgd", learning_rate=1e38, clip_norm=0), validation=None)
+
+
+@pytest.mark.parametrize(("lead", "chosen"), [(5, 3), (60, 1)])
+def test_an_earlier_epoch_is_kept_only_if_clearly_better(monkeypatch, lead, chosen):
+    noise = np.random.default_rng(0).normal(0, 40, (3, 60))
+    scores = iter((noise - noise.mean(1, keepdims=True) + [[100 + lead], [100], [100]]).tolist())
+    seen = []
+
+    def validate(self, model):
+        seen.append(model.output.weight.clone())
+        return {}, next(scores)
+
+    monkeypatch.setattr(Validation, "run", validate)
+    trained, _ = run()
+    assert trained.chosen_epoch == chosen
+    assert torch.equal(trained.model.output.weight, seen[chosen - 1])
+
+
+def test_a_handful_of_clips_never_overrules_the_last_epoch():
+    assert not clearly_better([90, 91, 92], [1, 2, 3])
+
+
+def test_features_that_do_not_fit_are_streamed_from_disk(tmp_path, monkeypatch):
+    held = make_clips()
+    monkeypatch.setattr(clips_module, "_SHARE_OF_FREE_MEMORY", 1e-15)
+    mapped = make_clips(room=Room(CPU, tmp_path))
+    assert not mapped.streams["image"].values.untyped_storage().resizable()
+    torch.testing.assert_close(mapped.batch([4, 0, 2]).streams, held.batch([4, 0, 2]).streams)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_models_training_and_search_need_only_pytorch():
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(['ray', 'mlflow', 'deepspeed', 'av', "
+        "'pydantic'])); import components.models.methods, components.models.building, "
+        "components.training.loop, components.extractors.image"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -1,0 +1,51 @@
+import shutil
+
+import pytest
+import torch
+from hypothesis import settings
+
+from components.datasets.synthetic import generate_dataset
+from infra.ray_runtime import configure_ray
+
+configure_ray()
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("REELCAP_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def tiny_network(tmp_path_factory):
+    """A real timm architecture with random weights, in a folder."""
+    import timm
+    from timm.models._hub import save_for_hf
+
+    folder = tmp_path_factory.mktemp("network")
+    torch.manual_seed(0)
+    save_for_hf(timm.create_model("resnet10t"), folder, safe_serialization=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_set(tiny_network, tmp_path_factory):
+    path = tmp_path_factory.mktemp("sets") / "tiny.yaml"
+    path.write_text(f"frames: {{count: 3}}\nstreams:\n  image: {{network: {tiny_network}}}\n")
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    """Twelve generated clips, split 8/2/2. Don't change it: take `dataset` for that."""
+    folder = tmp_path_factory.mktemp("shapes")
+    generate_dataset(folder, 12)
+    return folder
+
+
+@pytest.fixture
+def dataset(shapes, tmp_path):
+    return shutil.copytree(shapes, tmp_path / "dataset")

@@ -1,0 +1,83 @@
+"""Small videos, clips and models for the tests."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from skimage import transform
+
+from components.models.building import build_captioner
+from components.models.multi_attention import MultiAttention, MultiAttentionConfig
+from components.training.clips import ClipSet, Room, StreamTable
+from components.training.config import TrainConfig
+
+CPU = torch.device("cpu")
+VARIANTS = ("base", "base-batch-norm", "stacked", "multi-layer")
+SENTENCES = (
+    "a dog runs",
+    "a cat sleeps on the warm floor",
+    "two people dance",
+    "someone slices a ripe tomato",
+    "rain falls",
+    "a man's car isn't moving",
+)
+QUICK = TrainConfig(epochs=3, batch_captions=6, captions_per_clip=2, precision="fp32")
+TINY_RECIPE = (
+    "model.encoder_width=16",
+    "model.attention_width=16",
+    "model.word_width=16",
+    "train.epochs=2",
+    "train.engine=torch",
+)
+
+DATA = Path(os.environ.get("REELCAP_TEST_DATA", ""))
+needs_data = pytest.mark.skipif(
+    "REELCAP_TEST_DATA" not in os.environ, reason="REELCAP_TEST_DATA names no real datasets"
+)
+
+
+def scene(seed, height=96, width=128):
+    """A smooth random picture, (height, width, 3)."""
+    coarse = np.random.default_rng(seed).uniform(0, 255, (6, 8, 3))
+    return transform.resize(coarse, (height, width), order=1).astype(np.uint8)
+
+
+def make_clips(references=None, widths=(("image", 12),), seed=0, room=None):
+    """Clips of 1 to 5 steps, with lengths that differ between streams too."""
+    references = references or [(sentence,) for sentence in SENTENCES]
+    random, streams = np.random.default_rng(seed), {}
+    for offset, (name, width) in enumerate(widths):
+        lengths = [1 + (2 * number + offset) % 5 for number in range(len(references))]
+        arrays = [random.normal(3, 2, (length, width)).astype(np.float32) for length in lengths]
+        streams[name] = StreamTable(lengths, width, enumerate(arrays), room or Room(CPU))
+    return ClipSet([f"clip{number}" for number in range(len(references))], streams, references)
+
+
+def many_captions(clips=7):
+    """Clips with 1 to 4 captions each."""
+    return make_clips([(SENTENCES * 2)[n % 6 : n % 6 + 1 + n % 4] for n in range(clips)])
+
+
+def make_model(clips, initial=None, kind=MultiAttention, **changes):
+    config = MultiAttentionConfig(encoder_width=16, attention_width=8, word_width=10, dropout=0.0)
+    return build_captioner(kind, replace(config, **changes), clips, 0, initial)
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "reelcap", *map(str, arguments)]
+
+
+def reelcap(*arguments, status=0, **options):
+    done = subprocess.run(command(*arguments), capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def reelcap_json(*arguments, **options):
+    return json.loads(reelcap(*arguments, "--json", **options).stdout)

@@ -1,0 +1,108 @@
+"""Real DeepSpeed on two Ray Train workers, against one worker and the plain engine."""
+
+import shutil
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from components.errors import InputError
+from components.training.engine import Engine
+from components.training.loop import EpochDone, Trainer
+from infra.ray_train import run_on_workers
+from tests.helpers import QUICK, VARIANTS, make_model, many_captions
+
+CONFIG = replace(QUICK, epochs=4, learning_rate=0.01, clip_norm=0.3)
+CASES = {
+    "zero-0": CONFIG,
+    "zero-1": replace(CONFIG, zero_stage=1),
+    "zero-2": replace(CONFIG, zero_stage=2),
+    "sgd": replace(CONFIG, optimizer="sgd", learning_rate=1.0, clip_norm=0),  # shows any scaling
+    "adadelta": replace(CONFIG, optimizer="adadelta", learning_rate=1.0, zero_stage=2),
+    "idle-worker": replace(CONFIG, batch_captions=2),
+}
+
+
+class StopError(Exception):
+    pass
+
+
+def losses(config, engine=Engine, checkpoint=None, stop_in=None, **model):
+    clips, seen = many_captions(), []
+
+    def report(event):
+        if isinstance(event, EpochDone):
+            if event.epoch == stop_in:
+                raise StopError
+            seen.extend(event.losses)
+
+    Trainer(make_model(clips, **model), clips, clips, config, 0, engine).run(checkpoint, report)
+    return seen
+
+
+def train_every_case(folder, send):
+    import deepspeed
+    import torch
+
+    from infra.deepspeed_engine import DeepSpeedEngine
+
+    found = {}
+    for name, config in CASES.items():
+        found[name] = losses(config, DeepSpeedEngine, folder / name)
+        found[f"resumed {name}"] = losses(config, DeepSpeedEngine, folder / f"plain {name}")
+    for variant in VARIANTS:
+        found[variant] = losses(CONFIG, DeepSpeedEngine, variant=variant)
+    found["compiled"] = deepspeed.comm.comm.cdb.shm_comm_op is not None
+    if torch.distributed.get_rank() == 0:
+        send(found)
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """By worker count: the losses of every case, and the folder of their checkpoints."""
+    plain, results = tmp_path_factory.mktemp("plain"), {}
+    for name, config in CASES.items():
+        with pytest.raises(StopError):
+            losses(config, checkpoint=plain / f"plain {name}", stop_in=3)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("REELCAP_HOME", str(tmp_path_factory.mktemp("home")))
+        for workers in (1, 2):
+            folder, sent = shutil.copytree(plain, tmp_path_factory.mktemp("run") / "files"), []
+            run_on_workers(partial(train_every_case, folder), workers, sent.append)
+            results[workers] = sent[0], folder
+    return results
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_two_workers_give_the_same_loss_as_one(runs, case):
+    one, two = runs[1][0][case], runs[2][0][case]
+    assert two == pytest.approx(one, rel=1e-4)
+    assert one == pytest.approx(losses(CASES[case]), rel=1e-4)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("case", CASES)
+def test_checkpoints_move_between_engines_and_worker_counts(runs, case, workers):
+    found, folder = runs[workers]
+    whole = losses(CASES[case])
+    assert found[f"resumed {case}"] == pytest.approx(whole[len(whole) // 2 :], rel=1e-4)
+    last_epoch = losses(CASES[case], checkpoint=folder / case)
+    assert last_epoch == pytest.approx(whole[-len(whole) // 4 :], rel=1e-4)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_variant_trains_on_two_workers(runs, variant):
+    found = runs[2][0][variant]
+    assert sum(found[-3:]) < 0.9 * sum(found[:3])
+
+
+def test_deepspeed_compiles_nothing(runs):
+    assert runs[2][0]["compiled"] is False
+
+
+def test_bad_input_on_a_worker_keeps_its_message():
+    def refuse(_send):
+        raise InputError("a plain message")
+
+    with pytest.raises(InputError, match=r"^a plain message$"):
+        run_on_workers(refuse, 1, print)

@@ -1,0 +1,18 @@
+import csv
+import json
+
+import pyarrow.parquet as pq
+
+from infra.tables import write_table
+
+COLUMNS = ("video", "caption", "error")
+ROWS = [{"video": "=007.mp4", "caption": 'un "été", 日'}, {"video": "b.mp4", "error": "broken"}]
+
+
+def test_each_format_reads_back_and_csv_holds_no_formula(tmp_path):
+    for name in ("t.jsonl", "t.parquet", "t.csv"):
+        write_table(ROWS, COLUMNS, tmp_path / name)
+    assert [json.loads(line) for line in (tmp_path / "t.jsonl").read_text().splitlines()] == ROWS
+    assert pq.read_table(tmp_path / "t.parquet").to_pylist()[0] == ROWS[0] | {"error": None}
+    rows = list(csv.reader((tmp_path / "t.csv").read_text().splitlines()))
+    assert rows[1:] == [["'=007.mp4", 'un "été", 日', ""], ["b.mp4", "", "broken"]]

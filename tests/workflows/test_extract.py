@@ -1,0 +1,96 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from components.datasets.loading import load_dataset
+from components.errors import InputError
+from components.extractors.stages import VideoJob
+from components.extractors.weights import pinned
+from infra import budget
+from infra.feature_catalog import FeatureCatalog
+from infra.feature_store import read_entries
+from workflows import pipeline
+from workflows.extract import ensure_features, extract
+from workflows.presets import load_feature_set
+
+
+def counts(report):
+    return report["extracted"], report["cached"], report["failed"], report["missing"]
+
+
+def stored_values(source, set_name):
+    dataset = load_dataset(source)
+    entries = ensure_features(dataset, dataset.clips, load_feature_set(set_name)).entries["image"]
+    return [values for _, values in sorted(read_entries(entries), key=lambda row: row[0])]
+
+
+def test_only_what_is_missing_or_stale_is_computed(dataset, tiny_set):
+    assert counts(extract(dataset, tiny_set)) == (12, 0, 0, 0)
+    assert counts(extract(dataset, tiny_set)) == (0, 12, 0, 0)
+
+    replaced, other = dataset / "videos/clip000.mp4", dataset / "videos/clip001.mp4"
+    before = replaced.stat()
+    replaced.write_bytes(other.read_bytes())
+    os.utime(replaced, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert counts(extract(dataset, tiny_set)) == (1, 11, 0, 0)
+    np.testing.assert_allclose(*stored_values(dataset, tiny_set)[:2], rtol=0.05, atol=1e-3)
+
+    assert counts(extract(dataset, tiny_set, ["frames.method=uniform"])) == (12, 0, 0, 0)
+    assert counts(extract(dataset, tiny_set)) == (0, 12, 0, 0)
+
+
+def test_bad_and_missing_videos_are_reported_and_the_rest_go_on(dataset, tiny_set):
+    broken = dataset / "videos/clip003.mp4"
+    whole = broken.read_bytes()
+    broken.write_bytes(whole[:200])
+    (dataset / "videos/clip005.mp4").unlink()
+    report = extract(dataset, tiny_set)
+    assert counts(report) == (10, 0, 1, 1)
+    assert report["missing_clips"] == ["videos/clip005.mp4"]
+    assert "clip003.mp4" in report["errors"][0]["error"]
+    broken.write_bytes(whole)
+    assert counts(extract(dataset, tiny_set)) == (1, 10, 0, 1)
+
+
+def test_a_dataset_without_videos_is_an_error(tmp_path, tiny_set):
+    (tmp_path / "c.csv").write_text("video,caption\na.mp4,x\n")
+    with pytest.raises(InputError, match="1 of 1 clips have no video file"):
+        extract(tmp_path / "c.csv", tiny_set)
+
+
+def test_sets_share_streams_until_the_last_is_removed(shapes, tiny_set, tmp_path):
+    (tmp_path / "twin.yaml").write_text(Path(tiny_set).read_text())
+    extract(shapes, tiny_set)
+    assert counts(extract(shapes, str(tmp_path / "twin.yaml"))) == (0, 12, 0, 0)
+    catalog = FeatureCatalog()
+    assert [(row["set"], row["clips"]) for row in catalog.summary()] == [("tiny", 12), ("twin", 12)]
+    size = catalog.summary()[0]["bytes"]
+    assert (catalog.remove("tiny"), catalog.remove("twin")) == (0, size)
+    assert catalog.summary() == []
+    with pytest.raises(InputError, match="no set"):
+        catalog.remove("..")
+
+
+@pytest.mark.parametrize(
+    "pools", [[budget.Pool(2, 0.5)], [budget.Pool(1, 1), budget.Pool(1, 0)]], ids=["one", "two"]
+)
+def test_ray_data_gives_what_one_process_does(shapes, tiny_set, monkeypatch, pools):
+    videos = [*sorted((shapes / "videos").iterdir()), shapes / "captions.csv"]
+    features = pinned(load_feature_set(tiny_set))
+
+    def run():
+        jobs = pipeline.Pipeline(features).run([VideoJob(video, ("image",)) for video in videos])
+        return sorted(jobs, key=lambda job: job.video)
+
+    local = run()
+    monkeypatch.setattr(pipeline, "MOST_VIDEOS_IN_PROCESS", 0)
+    monkeypatch.setattr(budget, "extraction_pools", lambda *_: pools)
+    failed, *on_ray = run()
+    assert failed.error == local[0].error is not None
+    for theirs, ours in zip(on_ray, local[1:], strict=True):
+        assert theirs.features["image"].seconds == ours.features["image"].seconds
+        np.testing.assert_allclose(
+            theirs.features["image"].values, ours.features["image"].values, rtol=0.02, atol=1e-4
+        )

@@ -1,0 +1,63 @@
+"""The part of `train` that runs on each worker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from components.extractors.feature_set import FeatureSet
+from components.hardware import best_device
+from components.model_folder import SavedModel
+from components.models.building import build_captioner
+from components.models.methods import METHODS
+from components.recipe import Recipe
+from components.training.clips import Room
+from components.training.engine import Engine, EngineFactory
+from components.training.loop import EpochDone, StepsDone, Trainer
+from infra.workspace import Workspace
+from workflows.stored_clips import StoredClips
+
+
+class Finished(NamedTuple):
+    chosen_epoch: int
+    captions_per_second: float
+
+
+Event = StepsDone | EpochDone | Finished
+
+
+@dataclass(frozen=True)
+class Fit:
+    recipe: Recipe
+    features: FeatureSet
+    training: StoredClips
+    validation: StoredClips
+    initial: Path | None
+    workspace: Workspace
+
+    def __call__(self, send: Callable[[Event], None]) -> None:
+        """Leaves the trained model in the workspace."""
+        recipe = self.recipe
+        room = Room(best_device(), self.workspace.folder, recipe.train.workers)
+        training = self.training.load(room)
+        validation = self.validation.load(room) if self.validation else None
+        initial = SavedModel.load(self.initial, torch.device("cpu")).model if self.initial else None
+        model = build_captioner(
+            METHODS[recipe.method], recipe.model, training, recipe.seed, initial
+        )
+        trainer = Trainer(
+            model.to(room.device), training, validation, recipe.train, recipe.seed, self._engine()
+        )
+        trained = trainer.run(self.workspace.checkpoint, send)
+        if trainer.is_first:
+            SavedModel(trained.model, recipe, self.features).save(self.workspace.model)
+            send(Finished(trained.chosen_epoch, trained.captions_per_second))
+
+    def _engine(self) -> EngineFactory:
+        if self.recipe.train.engine == "torch":
+            return Engine
+        from infra.deepspeed_engine import DeepSpeedEngine
+
+        return DeepSpeedEngine

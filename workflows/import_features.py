@@ -1,0 +1,117 @@
+"""`reelcap import-features`: puts published features in the store."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from components.datasets.loading import load_dataset
+from components.datasets.table import Clip, Dataset
+from components.errors import InputError, name_some
+from components.extractors.feature_set import Features, FeatureSet, Stream
+from components.extractors.published import Loaders, open_published
+from components.extractors.weights import pinned_stream
+from components.keyframes.config import MOST_FRAMES, FrameRule
+from components.media.discover import VIDEO_SUFFIXES
+from components.progress import note, progress
+from infra.feature_catalog import FeatureCatalog
+from infra.feature_store import PartWriter
+from workflows.extract import imported_key
+from workflows.presets import shipped
+
+
+def import_features(
+    dataset_source: Path,
+    source: Path,
+    set_name: str,
+    stream: str = "image",
+    network: str | None = None,
+) -> dict[str, Any]:
+    if set_name in shipped("feature_sets"):
+        raise InputError(f"{set_name} is a set that reelcap extracts. Choose another --features.")
+    dataset, catalog = load_dataset(dataset_source), FeatureCatalog()
+    with open_published(source) as loaders:
+        matched = _match(dataset, loaders, source)
+        # Every array is checked before any is stored, so a bad file changes nothing.
+        with progress("Checking", len(matched), "clips") as bar:
+            shapes = {}
+            for clip, load in matched.items():
+                shapes[clip.id] = load().values.shape
+                bar.advance()
+        earlier = catalog.imported_sets().get(set_name)
+        steps = sorted(shape[0] for shape in shapes.values())[len(shapes) // 2]
+        features = _with_stream(earlier, set_name, stream, network, steps)
+        store = catalog.stream(features, stream)
+        _check_widths(shapes, [entry.width for entry in store.index().values()], source)
+        catalog.record(features)
+        with closing(PartWriter(store)) as parts, progress("Storing", len(matched), "clips") as bar:
+            for clip, load in matched.items():
+                parts.add(imported_key(dataset, clip), load())
+                bar.advance()
+    missing = [clip.id for clip in dataset.clips if clip.id not in shapes]
+    if missing:
+        note(f"{source} has no features for {len(missing)} clips: {name_some(missing)}.")
+    return {"imported": len(matched), "missing": len(missing), "missing_clips": missing}
+
+
+def _match(dataset: Dataset, loaders: Loaders, source: Path) -> dict[Clip, Callable[[], Features]]:
+    """An array may be named for a clip's id or its video, with or without folder and extension."""
+    by_name: dict[str, list[str]] = {}
+    for name in loaders:
+        parts = _without_extension(name).split("/")
+        for start in range(len(parts)):
+            by_name.setdefault("/".join(parts[start:]), []).append(name)
+    matched: dict[Clip, Callable[[], Features]] = {}
+    owners: dict[str, str] = {}
+    for clip in dataset.clips:
+        own = _without_extension(clip.id)
+        spellings = [own, clip.alias, own.rsplit("/", 1)[-1], clip.video and clip.video.stem]
+        names = next((by_name[name] for name in spellings if name in by_name), [])
+        names = [clip.id] if clip.id in loaders else names
+        if len(names) > 1 or (names and owners.setdefault(names[0], clip.id) != clip.id):
+            raise InputError(
+                f"{source}: it is unclear whether {name_some(names)} belongs to {clip.id}. "
+                "Name each array exactly as the dataset names its clip."
+            )
+        if names:
+            matched[clip] = loaders[names[0]]
+    if not matched:
+        raise InputError(
+            f"{source} names no clip of {dataset.source}: it has {name_some(list(loaders), 3)}, "
+            f"and the dataset has {dataset.clips[0].id}. Name each array for its clip."
+        )
+    return matched
+
+
+def _without_extension(name: str) -> str:
+    stem, suffix = os.path.splitext(name)
+    return stem if suffix.lower() in VIDEO_SUFFIXES else name
+
+
+def _with_stream(
+    earlier: FeatureSet | None, set_name: str, name: str, network: str | None, steps: int
+) -> FeatureSet:
+    known = earlier.streams.get(name, Stream()) if earlier else Stream()
+    stream = pinned_stream(Stream(network)) if network else known
+    if known.network and known.network != stream.network:
+        raise InputError(
+            f"The {name} stream of {set_name} came from {known.network}. "
+            "Import another network's features under another --stream or --features."
+        )
+    if earlier:
+        return replace(earlier, streams=earlier.streams | {name: stream})
+    # Raw video is sampled to look like what was imported.
+    frames = FrameRule("uniform", min(steps, MOST_FRAMES))
+    return FeatureSet(set_name, {name: stream}, frames, imported=True)
+
+
+def _check_widths(shapes: dict[str, tuple[int, ...]], stored: list[int], source: Path) -> None:
+    width = stored[0] if stored else next(iter(shapes.values()))[1]
+    for clip, shape in shapes.items():
+        if shape[1] != width:
+            raise InputError(
+                f"{source}: {clip} has shape {shape}, but this stream's width is {width}. "
+                "Save every clip as (steps, width), or use another --stream."
+            )

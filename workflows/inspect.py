@@ -1,0 +1,19 @@
+"""`reelcap inspect`: a dataset's counts and problems, before any compute."""
+
+from pathlib import Path
+from typing import Any
+
+from components.datasets.loading import load_dataset
+from components.datasets.table import SPLITS
+
+
+def inspect(source: Path) -> dict[str, Any]:
+    dataset = load_dataset(source)
+    splits = {name: dataset.split(name) for name in SPLITS}
+    return {
+        "clips": {name: len(clips) for name, clips in splits.items()},
+        "videos": {name: sum(1 for c in clips if c.video) for name, clips in splits.items()},
+        "captions": {name: sum(len(c.captions) for c in clips) for name, clips in splits.items()},
+        "problems": list(dataset.problems),
+        "missing_clips": [clip.id for clip in dataset.clips if clip.video is None],
+    }

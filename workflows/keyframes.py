@@ -1,0 +1,70 @@
+"""`reelcap keyframes`: the frames that a rule picks, and their contact sheet."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from components.errors import InputError, VideoError
+from components.files import require_writable_folder
+from components.keyframes.config import FrameRule
+from components.keyframes.picking import PickedFrames
+from components.media.discover import expand_videos
+from components.progress import progress
+from components.settings import Settings
+from infra.budget import usable_cpus
+
+_MOST_VIDEOS_ON_A_SHEET = 200
+
+
+@dataclass(frozen=True)
+class _Overrides(Settings):
+    frames: FrameRule = FrameRule()
+
+
+def keyframes(
+    paths: Sequence[str], sheet: Path | None = None, overrides: Sequence[str] = ()
+) -> list[dict[str, Any]]:
+    rule, videos = _rule(overrides), expand_videos(paths)
+    if sheet:
+        from components.keyframes.sheet import draw_strip, save_sheet
+
+        _check_sheet(sheet, len(videos))
+    # Threads suffice, since the decoder and the kernel both release the interpreter lock.
+    workers = max(1, min(usable_cpus(), len(videos)))
+
+    def pick(video: Path) -> tuple[dict[str, Any], Any]:
+        try:
+            picked = PickedFrames(video, rule, hold=bool(sheet), threads=usable_cpus() // workers)
+            strip = draw_strip(video.name, picked) if sheet else None
+        except Exception as error:  # whatever one video causes, the others go on
+            return {"video": str(video), "error": VideoError.describe(video, error)}, None
+        frames, seconds = zip(*picked.selection.moments, strict=True)
+        return {"video": str(video), "frames": list(frames), "seconds": list(seconds)}, strip
+
+    rows, strips = [], []
+    with ThreadPoolExecutor(workers) as pool, progress("Keyframes", len(videos), "videos") as bar:
+        for row, strip in pool.map(pick, videos):
+            rows.append(row)
+            strips += [strip] if strip else []
+            bar.advance()
+    if sheet and strips:
+        save_sheet(strips, sheet)
+    return rows
+
+
+def _rule(overrides: Sequence[str]) -> FrameRule:
+    if not overrides:
+        return FrameRule()
+    from components.validation import parse_overrides, validate  # slow to import
+
+    return validate(_Overrides, parse_overrides(overrides), "overrides").frames
+
+
+def _check_sheet(sheet: Path, videos: int) -> None:
+    require_writable_folder(sheet.parent)
+    if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise InputError(f"--sheet is {sheet}. Name a .png or .jpg file.")
+    if videos > _MOST_VIDEOS_ON_A_SHEET:
+        raise InputError(f"A sheet holds 200 videos, and there are {videos}. Name fewer.")

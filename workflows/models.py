@@ -1,0 +1,49 @@
+"""From MODEL, as a user names it, to a model folder."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from components.errors import InputError
+from components.hardware import best_device
+from components.model_folder import SavedModel
+from components.recipe import parse_recipe
+from components.validation import Tree, merge
+from workflows.presets import FEATURE_KEYS, load_feature_set, override_features, split_overrides
+
+_IN_MLFLOW = re.compile(r"[0-9a-f]{32}|(runs|models):/.+")
+
+
+@contextmanager
+def model_folder(reference: str) -> Iterator[Path]:
+    if Path(reference).is_dir():
+        yield Path(reference).absolute()
+    elif _IN_MLFLOW.fullmatch(reference):
+        from infra.home import home
+        from infra.tracking import download_model
+
+        with tempfile.TemporaryDirectory(prefix=".model-", dir=home()) as scratch:
+            yield download_model(reference, Path(scratch))
+    else:
+        raise InputError(
+            f"{reference} is not a model. Name a model folder, an MLflow run id or a models:/ URI."
+        )
+
+
+def open_model(reference: str, changes: Tree, set_name: str | None = None) -> SavedModel:
+    """changes: overrides of how it decodes and picks frames."""
+    feature_changes, changes = split_overrides(changes, *FEATURE_KEYS)
+    recipe_changes, others = split_overrides(changes, "decode", "seed")
+    if others:
+        raise InputError(
+            f"overrides: {next(iter(others))!r} doesn't apply to a trained model. "
+            "Use decode.* or frames.* keys, as in decode.beam=3."
+        )
+    with model_folder(reference) as folder:
+        saved = SavedModel.load(folder, best_device())
+    recipe = parse_recipe(merge(asdict(saved.recipe), recipe_changes), "overrides")
+    features = load_feature_set(set_name) if set_name else saved.features
+    return SavedModel(saved.model, recipe, override_features(features, feature_changes))

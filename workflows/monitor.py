@@ -1,0 +1,44 @@
+"""What training reports, turned into a progress bar and MLflow's curves."""
+
+from contextlib import ExitStack
+from statistics import fmean
+
+from components.progress import Bar, note, progress
+from components.training.loop import EpochDone, StepsDone
+from infra.tracking import Run
+from workflows.fit import Event, Finished
+
+
+class Monitor(ExitStack):
+    finished: Finished
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self._run = run
+        self._bar: Bar | None = None
+        self._steps = 0
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, StepsDone):
+            self._show(event)
+        elif isinstance(event, EpochDone):
+            self._record(event)
+        else:
+            self.finished = event
+
+    def _show(self, event: StepsDone) -> None:
+        if self._bar:
+            self._bar.advance(event.steps - self._steps)
+        else:
+            if event.steps:
+                note(f"Continuing from the checkpoint at step {event.steps}")
+            self._bar = self.enter_context(progress("Training", event.of, "steps", event.steps))
+        self._steps = event.steps
+
+    def _record(self, event: EpochDone) -> None:
+        steps = enumerate(event.losses, event.first_step + 1)
+        points = [("train_loss", loss, step) for step, loss in steps]
+        points += [(f"curve/val_{name}", v, event.epoch) for name, v in event.validation.items()]
+        self._run.log_metrics(points)
+        cider = f", validation CIDEr {event.validation['CIDEr']:.1f}" if event.validation else ""
+        note(f"Epoch {event.epoch}: loss {fmean(event.losses):.3f}{cider}")
