@@ -1,10 +1,6 @@
 """Which device and number format to compute in."""
 
-from typing import Literal
-
 import torch
-
-Precision = Literal["auto", "fp32", "bf16"]
 
 
 def best_device() -> torch.device:
@@ -20,6 +16,5 @@ def gains_from_bf16(device: torch.device) -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
-def autocast(device: torch.device, precision: Precision = "auto") -> torch.autocast:
-    enabled = gains_from_bf16(device) if precision == "auto" else precision == "bf16"
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+def autocast(device: torch.device, bf16: bool) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=bf16)

@@ -140,6 +140,7 @@ def caption(
     model: Model,
     arguments: Videos,
     out: Annotated[Path | None, typer.Option(help="A .jsonl, .csv or .parquet file.")] = None,
+    features: Annotated[str | None, _FEATURES] = None,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -148,7 +149,7 @@ def caption(
         from workflows.caption import caption
 
         paths, overrides = _paths_and_overrides(arguments)
-        show(caption(model, paths, out, overrides), display.captions)
+        show(caption(model, paths, out, overrides, features), display.captions)
 
 
 @app.command()

@@ -1,5 +1,8 @@
 """Each command's result, for people."""
 
+import shlex
+import shutil
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -77,7 +80,10 @@ def demo(result: Result, console: Console) -> None:
     rows = ([row["caption"], row["references"][0]] for row in samples)
     console.print(_table(("the model says", "a reference says"), rows))
     console.print("The model sees the frames only, so it guesses the sound.")
-    console.print(f"The clips are in {result['dataset']}. For the dashboard, run: reelcap ui")
+    program = (
+        "reelcap" if shutil.which("reelcap") else shlex.join([sys.executable, "-m", "reelcap"])
+    )
+    console.print(f"The clips are in {result['dataset']}.\nFor the dashboard, run: {program} ui")
 
 
 def _video_line(row: Result, text: str, console: Console) -> None:

@@ -28,7 +28,7 @@ class VideoCaptioner:
             raise InputError(
                 f"This model was trained on the imported features {saved.features.name}, from an "
                 "unnamed network, so it can't take raw video. Import them again with --network, "
-                "and train again."
+                "and name that set with --features."
             )
         self._saved = saved
         self._pipeline = Pipeline(pinned(replace(saved.features, imported=False)))
@@ -59,12 +59,18 @@ class VideoCaptioner:
 
 
 def caption(
-    model: str, paths: Sequence[str], out: Path | None = None, overrides: Sequence[str] = ()
+    model: str,
+    paths: Sequence[str],
+    out: Path | None = None,
+    overrides: Sequence[str] = (),
+    set_name: str | None = None,
 ) -> list[Row]:
     videos = expand_videos(paths)
     if out:
         check_table_path(out)
-    rows = VideoCaptioner(open_model(model, parse_overrides(overrides))).rows(videos, True)
+    rows = VideoCaptioner(open_model(model, parse_overrides(overrides), set_name)).rows(
+        videos, True
+    )
     if out:
         write_table(rows, ("video", "caption", "error"), out)
     return rows

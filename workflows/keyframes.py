@@ -13,6 +13,7 @@ from components.keyframes.picking import PickedFrames
 from components.media.discover import expand_videos
 from components.progress import progress
 from components.settings import Settings
+from components.validation import parse_overrides, validate
 from infra.budget import usable_cpus
 
 _MOST_VIDEOS_ON_A_SHEET = 200
@@ -26,7 +27,8 @@ class _Overrides(Settings):
 def keyframes(
     paths: Sequence[str], sheet: Path | None = None, overrides: Sequence[str] = ()
 ) -> list[dict[str, Any]]:
-    rule, videos = _rule(overrides), expand_videos(paths)
+    rule = validate(_Overrides, parse_overrides(overrides), "overrides").frames
+    videos = expand_videos(paths)
     if sheet:
         from components.keyframes.sheet import draw_strip, save_sheet
 
@@ -52,14 +54,6 @@ def keyframes(
     if sheet and strips:
         save_sheet(strips, sheet)
     return rows
-
-
-def _rule(overrides: Sequence[str]) -> FrameRule:
-    if not overrides:
-        return FrameRule()
-    from components.validation import parse_overrides, validate  # slow to import
-
-    return validate(_Overrides, parse_overrides(overrides), "overrides").frames
 
 
 def _check_sheet(sheet: Path, videos: int) -> None:

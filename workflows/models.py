@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from components.errors import InputError
+from components.extractors.weights import pinned_stream
 from components.hardware import best_device
 from components.model_folder import SavedModel
 from components.recipe import parse_recipe
@@ -46,4 +47,12 @@ def open_model(reference: str, changes: Tree, set_name: str | None = None) -> Sa
         saved = SavedModel.load(folder, best_device())
     recipe = parse_recipe(merge(asdict(saved.recipe), recipe_changes), "overrides")
     features = load_feature_set(set_name) if set_name else saved.features
+    for name, own in saved.features.streams.items():
+        given = features.streams.get(name, own)
+        both_named = given is not own and own.network and given.network
+        if both_named and pinned_stream(given).network != own.network:
+            raise InputError(
+                f"The model was trained on {own.network}, but {features.name} comes from "
+                f"{given.network}. Choose a set from the same network."
+            )
     return SavedModel(saved.model, recipe, override_features(features, feature_changes))

@@ -10,6 +10,7 @@ from components.datasets.spreadsheet import read_spreadsheet
 from components.datasets.table import Annotation, known_split
 from components.errors import InputError, name_some
 from components.settings import Settings
+from components.validation import read_yaml, validate
 
 _READERS: dict[str, Callable[[Path], Iterator[Annotation]]] = {
     ".json": read_msrvtt,
@@ -75,8 +76,6 @@ def _recognise(files: list[Path], folder: Path) -> list[Path]:
 
 
 def _read_manifest(path: Path) -> Layout:
-    from components.validation import read_yaml, validate  # slow to import, and seldom needed
-
     tree = read_yaml(path)
     if isinstance(tree.get("annotations"), str):
         tree["annotations"] = [tree["annotations"]]

@@ -1,6 +1,7 @@
 """From a dataset's annotations to its clip table."""
 
 import hashlib
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from components.errors import InputError, name_some
 MOST_CAPTION_CHARACTERS = 10_000
 _HELD_OUT_SHARE = 0.1  # for each of validation and test
 _SPLIT_SEED = "reelcap"
+# Colour codes, control characters and zero-width spaces, which exports and pasting leave behind.
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff\ud800-\udfff]")
 
 
 @dataclass
@@ -39,7 +42,7 @@ def load_dataset(source: Path) -> Dataset:
             draft.places_by_split.setdefault(row.split, row.place)
         if len(row.caption) > MOST_CAPTION_CHARACTERS:
             raise InputError(f"{row.place}: the caption is over 10,000 characters. Shorten it.")
-        if caption := " ".join(row.caption.split()):
+        if caption := " ".join(_INVISIBLE.sub("", row.caption).split()):
             draft.captions.append(caption)
         else:
             empty.append(row.place)

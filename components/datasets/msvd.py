@@ -22,6 +22,8 @@ def read_msvd(path: Path) -> Iterator[Annotation]:
     for place, clip, caption in _pairs(path):
         if not _CLIP_ID.fullmatch(clip):
             raise InputError(f"{place}: starts with {clip!r}. Write `vid123<TAB>caption`.")
+        if "\t" in caption:
+            raise InputError(f"{place}: has a third column. Write `vid123<TAB>caption`.")
         yield Annotation(clip, caption, split, place, youtube_names.get(clip))
 
 

@@ -11,7 +11,7 @@ from components.errors import VideoError
 from components.extractors.feature_set import Features, FeatureSet
 from components.extractors.image import load_embed, load_preprocess
 from components.extractors.weights import network_folder
-from components.hardware import autocast, best_device
+from components.hardware import autocast, best_device, gains_from_bf16
 from components.keyframes.picking import PickedFrames
 
 _IMAGES_PER_BATCH = {"cpu": 16, "cuda": 256}
@@ -79,7 +79,7 @@ class NetworkStage:
 
     def _run(self, name: str, jobs: list[VideoJob]) -> None:
         images = torch.from_numpy(np.concatenate([job.inputs.pop(name) for job in jobs]))
-        with torch.inference_mode(), autocast(self._device):
+        with torch.inference_mode(), autocast(self._device, gains_from_bf16(self._device)):
             batches = images.split(_IMAGES_PER_BATCH[self._device.type])
             values = torch.cat([self._embed[name](batch.to(self._device)) for batch in batches])
         by_job = values.float().cpu().split([len(job.seconds) for job in jobs])

@@ -31,7 +31,7 @@ class TrainConfig(Settings):
 
     workers: int = bounded(1, ge=1)
     engine: Literal["deepspeed", "torch"] = "deepspeed"
-    zero_stage: Literal[0, 1, 2] = 0
+    zero_stage: Literal[0, 1] = 0  # on two workers, stage 2 gave other gradients than one worker
 
     def __post_init__(self) -> None:
         if self.engine == "torch" and self.workers > 1:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from components.errors import InputError
-from components.hardware import autocast
+from components.hardware import autocast, gains_from_bf16
 from components.models.captioner import Captioner, Phase
 from components.training.batches import CaptionBatches, Group
 from components.training.checkpoint import Position, load_checkpoint, save_checkpoint
@@ -72,6 +72,9 @@ class Trainer:
         self._validation = None
         if validation and self.is_first:
             self._validation = Validation(validation, model.tokenizer, config)
+        # A CPU's bf16 instructions pay on large fixed shapes, which these steps don't have.
+        suits = model.device.type == "cuda" and gains_from_bf16(model.device)
+        self._bf16 = suits if config.precision == "auto" else config.precision == "bf16"
         self._position = Position()
         self._best: dict[str, Tensor] = {}
 
@@ -138,7 +141,7 @@ class Trainer:
         # A worker with no share still has to join the gradient exchange.
         weight = 1 / self._batches.token_count(groups) if own else 0.0
         batch = self._batches.batch(own or groups[:1], self._model.device)
-        with autocast(self._model.device, self._config.precision):
+        with autocast(self._model.device, self._bf16):
             return weight * phase.loss(batch)
 
     def _validate(self) -> dict[str, float]:

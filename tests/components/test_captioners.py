@@ -68,9 +68,9 @@ def test_padding_and_batch_mates_change_nothing(model):
     torch.testing.assert_close(together, alone)
 
 
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
-def test_every_parameter_gets_a_gradient(model, precision):
-    with autocast(CPU, precision):
+@pytest.mark.parametrize("bf16", [False, True])
+def test_every_parameter_gets_a_gradient(model, bf16):
+    with autocast(CPU, bf16):
         loss = model.loss(whole_batch(model))
     loss.backward()
     assert [

@@ -73,6 +73,7 @@ def test_msvd_videos_are_found_by_either_name(folder):
         "My captions\n\n" + CLEAN + ",,\n\n",
         CLEAN.replace("video,caption,split", " Video , CAPTION,Split ").replace("val", " Dev"),
         CLEAN.replace(".mp4", "", 1),
+        CLEAN.replace("été", "\x1b[32mété\x1b[0m\x00"),
         CLEAN.replace("007.mp4", "videos\\007.mp4"),
         "split;video;caption\ntrain;007;a dog\ntrain;007;yes, a dog\nvalidation;-4w;été",
     ],
@@ -113,6 +114,7 @@ def test_any_caption_survives_a_csv(tmp_path_factory, captions, delimiter):
         ({"c.json": '{"videos": [}'}, r"c.json, line 1, column 13"),
         ({"c.json": '{"videos": [{}], "sentences": []}'}, r'videos\[0\]: "video_id"'),
         ({"sents_train.txt": "vid1\ta\nand more\n"}, r"line 2: starts with 'and'"),
+        ({"sents_train.txt": "vid1\ta\tchecked\n"}, r"line 1: has a third column"),
         ({"a.mp4": ""}, r"holds no annotation file"),
     ],
 )

@@ -16,9 +16,8 @@ CONFIG = replace(QUICK, epochs=4, learning_rate=0.01, clip_norm=0.3)
 CASES = {
     "zero-0": CONFIG,
     "zero-1": replace(CONFIG, zero_stage=1),
-    "zero-2": replace(CONFIG, zero_stage=2),
     "sgd": replace(CONFIG, optimizer="sgd", learning_rate=1.0, clip_norm=0),  # shows any scaling
-    "adadelta": replace(CONFIG, optimizer="adadelta", learning_rate=1.0, zero_stage=2),
+    "adadelta": replace(CONFIG, optimizer="adadelta", learning_rate=1.0, zero_stage=1),
     "idle-worker": replace(CONFIG, batch_captions=2),
 }
 

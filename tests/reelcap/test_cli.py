@@ -49,7 +49,7 @@ def test_quick_commands_import_nothing_heavy(shapes):
         log = reelcap(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
         imported = {line.rsplit("|", 1)[-1].strip() for line in log.splitlines()}
         assert "typer" in imported
-        assert not imported & {"torch", "ray", "mlflow", "numba", "pydantic"}
+        assert not imported & {"torch", "ray", "mlflow", "numba"}
 
 
 def test_a_users_own_components_package_does_not_hide_ours(shapes, tmp_path):

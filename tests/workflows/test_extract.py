@@ -6,6 +6,7 @@ import pytest
 
 from components.datasets.loading import load_dataset
 from components.errors import InputError
+from components.extractors import stages
 from components.extractors.stages import VideoJob
 from components.extractors.weights import pinned
 from infra import budget
@@ -52,6 +53,18 @@ def test_bad_and_missing_videos_are_reported_and_the_rest_go_on(dataset, tiny_se
     assert "clip003.mp4" in report["errors"][0]["error"]
     broken.write_bytes(whole)
     assert counts(extract(dataset, tiny_set)) == (1, 10, 0, 1)
+
+
+def test_bf16_features_stay_close_to_fp32(shapes, tiny_set, monkeypatch):
+    def values(bf16):
+        monkeypatch.setattr(stages, "gains_from_bf16", lambda _: bf16)
+        job = VideoJob(shapes / "videos/clip000.mp4", ("image",))
+        [done] = pipeline.Pipeline(pinned(load_feature_set(tiny_set))).run([job])
+        return done.features["image"].values
+
+    exact, rounded = values(False), values(True)
+    assert rounded.dtype == np.float32
+    assert 0 < np.linalg.norm(rounded - exact) < 0.05 * np.linalg.norm(exact)
 
 
 def test_a_dataset_without_videos_is_an_error(tmp_path, tiny_set):

@@ -19,6 +19,8 @@ from workflows.evaluate import evaluate
 from workflows.import_features import import_features
 from workflows.train import train
 
+LEARNS = ("train.epochs=80", "train.learning_rate=0.005", "model.encoder_width=64")
+
 
 def train_tiny(dataset, features, *overrides, **options):
     settings = [*TINY_RECIPE, *overrides]
@@ -38,7 +40,7 @@ def first_run(shapes, tiny_set, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REELCAP_HOME", str(home))
-        return home, train_tiny(shapes, tiny_set, "train.epochs=80", "train.learning_rate=0.02")
+        return home, train_tiny(shapes, tiny_set, *LEARNS)
 
 
 @pytest.fixture
@@ -123,11 +125,20 @@ def test_scores_say_how_many_clips_they_cover(trained, dataset):
 
 def test_imported_features_take_raw_video_only_with_their_network(shapes, imported, tiny_network):
     import_features(shapes, imported, "nameless")
+    nameless = train_tiny(shapes, "nameless")["model"]
     with pytest.raises(InputError, match="--network"):
-        reelcap.load(train_tiny(shapes, "nameless")["model"])
+        reelcap.load(nameless)
     import_features(shapes, imported, "named", network=str(tiny_network))
     model = train_tiny(shapes, "named")["model"]
-    assert all(reelcap.load(model).caption(shapes / "videos"))
+    captions = reelcap.load(model).caption(shapes / "videos")
+    assert all(captions)
+    rows = caption(nameless, [shapes / "videos"], set_name="named")
+    assert [row["caption"] for row in rows] == captions
+
+
+def test_features_from_another_network_of_the_same_width_are_refused(trained, shapes):
+    with pytest.raises(InputError, match="the same network"):
+        evaluate(trained["model"], shapes, set_name="resnet18")
 
 
 def test_a_dataset_of_one_split_trains(dataset, tiny_set, tmp_path):
