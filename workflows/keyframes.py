@@ -45,15 +45,18 @@ def keyframes(
         frames, seconds = zip(*picked.selection.moments, strict=True)
         return {"video": str(video), "frames": list(frames), "seconds": list(seconds)}, strip
 
-    rows, strips = [], []
-    with ThreadPoolExecutor(workers) as pool, progress("Keyframes", len(videos), "videos") as bar:
-        for row, strip in pool.map(pick, videos):
-            rows.append(row)
-            strips += [strip] if strip else []
+    # The largest first, so that no thread is left with a long one at the end.
+    order = sorted(set(videos), key=lambda video: -video.stat().st_size if video.is_file() else 0)
+    picked_by_video = {}
+    with ThreadPoolExecutor(workers) as pool, progress("Keyframes", len(order), "videos") as bar:
+        for video, result in zip(order, pool.map(pick, order), strict=True):
+            picked_by_video[video] = result
             bar.advance()
+    results = [picked_by_video[video] for video in videos]
+    strips = [strip for _, strip in results if strip]
     if sheet and strips:
         save_sheet(strips, sheet)
-    return rows
+    return [row for row, _ in results]
 
 
 def _check_sheet(sheet: Path, videos: int) -> None:

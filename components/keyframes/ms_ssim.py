@@ -39,16 +39,23 @@ class Reference:
     def __init__(self, luma: Luma) -> None:
         size = (_TOP_ROWS[-1] + _ROWS) * WIDTH
         self._pixels, self._means, self._variances, self._other = (_aligned(size) for _ in range(4))
-        self._bands = _aligned(3 * _BAND + WIDTH)
+        self._bands, self._floors = _aligned(3 * _BAND + WIDTH), np.zeros(HEIGHT)
         self.become(luma)
 
     def become(self, luma: Luma) -> None:
         _build_pyramid(_checked(luma), self._pixels)
-        _describe(self._pixels, self._means, self._variances, self._bands)
+        _describe(self._pixels, self._means, self._variances, self._floors, self._bands)
 
     def similarity(self, luma: Luma) -> float:
-        _build_pyramid(_checked(luma), self._other)
-        return float(_score(self._pixels, self._means, self._variances, self._other, self._bands))
+        return self._score(luma, enough=2.0)
+
+    def resembles(self, luma: Luma, threshold: float) -> bool:
+        """Whether the similarity reaches the threshold. It stops as soon as that is certain."""
+        return self._score(luma, threshold) >= threshold
+
+    def _score(self, luma: Luma, enough: float) -> float:
+        own = self._pixels, self._means, self._variances, self._floors
+        return float(_score(*own, _checked(luma), self._other, self._bands, enough))
 
 
 def _checked(luma: Luma) -> Luma:
@@ -105,6 +112,14 @@ def _whole_vectors(count: int) -> int:
     return (count + 7) // 8 * 8
 
 
+@_inlined
+def _total(values: Floats, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += values[i]
+    return total
+
+
 @_kernel
 def _build_pyramid(luma: Luma, pixels: Floats) -> None:
     flat = luma.reshape(-1)
@@ -121,7 +136,10 @@ def _build_pyramid(luma: Luma, pixels: Floats) -> None:
 
 
 @_kernel
-def _describe(x: Floats, means: Floats, variances: Floats, bands: Floats) -> None:
+def _describe(
+    x: Floats, means: Floats, variances: Floats, floors: NDArray[np.float64], bands: Floats
+) -> None:
+    """floors[row]: the least that the finest scale's terms can sum to, from that row on."""
     for top in range(0, (_TOP_ROWS[-1] - _MARGIN) * WIDTH, _BAND):
         _down(x, x, False, top, WIDTH, bands, 0)
         _down(x, x, True, top, WIDTH, bands, _BAND)
@@ -129,17 +147,38 @@ def _describe(x: Floats, means: Floats, variances: Floats, bands: Floats) -> Non
             mean = _across(bands, i)
             means[uint64(top + i)] = mean
             variances[uint64(top + i)] = _across(bands, _BAND + i) - mean * mean
+    for row in range(HEIGHT - _MARGIN - 1, -1, -1):
+        for column in range(WIDTH):  # whatever y is, a term is at least −σx² / (σx² + C2)
+            variance = variances[uint64(row * WIDTH + column)]
+            bands[column] = variance / (variance + _C2)
+        floors[row] = floors[row + 1] - _total(bands, WIDTH - _MARGIN)
 
 
 @_kernel
-def _score(x: Floats, x_means: Floats, x_variances: Floats, y: Floats, bands: Floats) -> float:
+def _score(
+    x: Floats,
+    x_means: Floats,
+    x_variances: Floats,
+    floors: NDArray[np.float64],
+    luma: Luma,
+    y: Floats,
+    bands: Floats,
+    enough: float,
+) -> float:
+    """The similarity, or `enough` once it is sure to be at least that."""
+    _build_pyramid(luma, y)
     score = 1.0
     sums = np.empty(WIDTH, np.float32)  # of each column's terms
-    for scale in range(_SCALES):
+    for scale in range(_SCALES - 1, -1, -1):
         rows, columns = (HEIGHT >> scale) - _MARGIN, (WIDTH >> scale) - _MARGIN
         width = _whole_vectors(WIDTH >> scale)
+        # The finest scale is three quarters of the work, and its exponent is tiny.
+        may_stop = scale == 0 and enough < score
+        needed = (enough / score) ** (1 / _EXPONENTS[0]) * rows * columns if may_stop else 0.0
         sums[:] = 0
         for first_row in range(0, rows, _ROWS):
+            if may_stop and _total(sums, columns) + floors[first_row] > needed:
+                return enough
             top = (_TOP_ROWS[scale] + first_row) * WIDTH
             _down(y, y, False, top, width, bands, 0)
             _down(y, y, True, top, width, bands, _BAND)
@@ -156,6 +195,6 @@ def _score(x: Floats, x_means: Floats, x_variances: Floats, y: Floats, bands: Fl
                         a, b = x_mean + _MIDDLE, y_mean + _MIDDLE
                         term *= (_TWO * a * b + _C1) / (a * a + b * b + _C1)
                     sums[column] += term
-        mean = sums[:columns].astype(np.float64).sum() / (rows * columns)
+        mean = _total(sums, columns) / (rows * columns)
         score *= max(mean, 0.0) ** _EXPONENTS[scale]
     return score

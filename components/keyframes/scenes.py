@@ -113,8 +113,11 @@ def _walk(
     else:
         reference.become(last.luma)
     for sample, against_first in zip(window, scores, strict=True):
-        score = against_first if last is window[0] else reference.similarity(sample.luma)
-        if score < threshold:
+        if last is window[0]:
+            is_alike = against_first >= threshold
+        else:
+            is_alike = reference.resembles(sample.luma, threshold)
+        if not is_alike:
             last = sample
             found.append(sample)
             reference.become(sample.luma)

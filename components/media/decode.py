@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
+from operator import attrgetter
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
@@ -36,9 +38,10 @@ class Frame:
     def luma(self, width: int, height: int) -> Picture:
         """(height, width), full range."""
         gray = self.converter.reformat(
-            self.raw, width, height, "gray", interpolation="AREA", threads=1
+            self.raw, width, height, "gray", interpolation=Interpolation.AREA, threads=1
         )
-        return np.asarray(gray.to_ndarray(), np.uint8)
+        plane = gray.planes[0]
+        return np.frombuffer(plane, np.uint8).reshape(height, plane.line_size)[:, :width].copy()
 
     @property
     def size_bytes(self) -> int:
@@ -52,13 +55,17 @@ def decode_frames(path: Path, threads: int = 1) -> Iterator[Frame]:
         stream.thread_count = threads
         usual_gap = 1 / float(stream.guessed_rate or 25)
         converter = VideoReformatter()
-        origin: float | None = None
+        tick = stream.time_base or Fraction(0)
+        numerator, denominator = tick.numerator, tick.denominator
+        # AVI stores no display times: those that FFmpeg makes up are out of order with B-frames.
+        ticks_of = attrgetter("dts" if container.format.name == "avi" else "pts")
+        origin: int | None = None
         index, seconds = -1, -usual_gap
         for index, raw in enumerate(container.decode(stream)):
-            stamp = _timestamp(raw, container)
-            if origin is None and stamp is not None:
-                origin = stamp - index * usual_gap
-            stamped = -1.0 if stamp is None or origin is None else stamp - origin
+            ticks, stamped = ticks_of(raw), -1.0
+            if ticks is not None:
+                origin = ticks if origin is None else origin
+                stamped = (ticks - origin) * numerator / denominator
             seconds = stamped if stamped > seconds else seconds + usual_gap
             yield Frame(index, seconds, raw, converter)
         if index < 0:
@@ -69,14 +76,6 @@ def count_packets(path: Path) -> int:
     """Nearly always the number of frames, found without decoding."""
     with _opened(path) as (container, stream):
         return sum(1 for packet in container.demux(stream) if packet.size and not packet.is_discard)
-
-
-def _timestamp(raw: av.VideoFrame, container: InputContainer) -> float | None:
-    # AVI stores no display times: those that FFmpeg makes up are out of order with B-frames.
-    ticks = raw.dts if container.format.name == "avi" else raw.pts
-    if ticks is None or raw.time_base is None:
-        return None
-    return ticks * raw.time_base.numerator / raw.time_base.denominator
 
 
 @contextmanager

@@ -29,7 +29,7 @@ small:
     min_words: 1
     optimizer: adam
     learning_rate: 0.003
-    weight_decay: 0.05
+    weight_decay: 0.3
     schedule: cosine
     warmup_share: 0.03
   decode:
