@@ -11,7 +11,7 @@ from infra.home import home
 from workflows.train import train
 
 _CLIPS = 216
-_SETTINGS = ("frames.count=4", "train.epochs=30", "train.batch_captions=32", "model.dropout=0.1")
+_SETTINGS = ("frames.count=4", "train.epochs=20", "train.batch_captions=32", "model.dropout=0.1")
 
 
 def demo(overrides: Sequence[str] = ()) -> dict[str, Any]:
