@@ -1,6 +1,7 @@
 """Running one function on several workers under Ray Train, and hearing from it as it goes."""
 
 import logging
+import pickle
 import signal
 import tempfile
 import threading
@@ -30,14 +31,17 @@ def run_on_workers(work: Callable[[Send], None], workers: int, receive: Send) ->
     pool = budget.training_pool(budget.cluster_resources(), workers)
     messages = Queue(actor_options={"num_cpus": 0})
 
+    def send(message: Any) -> None:
+        messages.put(pickle.dumps(message))  # or the queue's process imports PyTorch to read it
+
     def on_worker() -> None:
         import torch
 
         torch.set_num_threads(pool.threads)
         try:
-            work(messages.put)
+            work(send)
         except InputError as error:  # sent as data, since Ray would bury its message
-            messages.put(error)
+            send(error)
             raise
 
     with tempfile.TemporaryDirectory(prefix=".train-", dir=home()) as storage:
@@ -58,7 +62,8 @@ def run_on_workers(work: Callable[[Send], None], workers: int, receive: Send) ->
 @contextmanager
 def _forwarding(messages: Any, receive: Send) -> Iterator[None]:
     def forward() -> None:
-        while (message := messages.get()) is not None:
+        while (pickled := messages.get()) is not None:
+            message = pickle.loads(pickled)
             if isinstance(message, InputError):
                 raise message
             receive(message)
