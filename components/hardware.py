@@ -12,7 +12,7 @@ def best_device() -> torch.device:
 def gains_from_bf16(device: torch.device) -> bool:
     """Only with native instructions: emulated bf16 is several times slower than fp32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 

@@ -40,8 +40,8 @@ class Frame:
         gray = self.converter.reformat(
             self.raw, width, height, "gray", interpolation=Interpolation.AREA, threads=1
         )
-        plane = gray.planes[0]
-        return np.frombuffer(plane, np.uint8).reshape(height, plane.line_size)[:, :width].copy()
+        rows = np.asarray(gray.planes[0], np.uint8).reshape(height, -1)
+        return rows[:, :width].copy()
 
     @property
     def size_bytes(self) -> int:
