@@ -1,5 +1,6 @@
 """A novel Multi-Layer Attention Framework for visual description prediction using BiLSTM."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -30,6 +31,9 @@ class MultiAttentionConfig(ModelConfig):
     attention_width: int = bounded(1024, ge=1)
     word_width: int = bounded(256, ge=1)
     dropout: float = bounded(0.5, ge=0, lt=1)
+    # Neither is in the paper. They help a narrow model to learn from few clips.
+    residual: bool = False  # between the decoder's layers
+    tie_words: bool = False  # the output layer's rows are the word vectors, of the decoder's width
 
 
 class State(NamedTuple):
@@ -49,18 +53,19 @@ class MultiAttention(Captioner):
         frame_width, width = sum(widths.values()), 2 * config.encoder_width
         self.dropout = nn.Dropout(config.dropout)
         self.merge = nn.Linear(frame_width, width)
-        self.words = nn.Embedding(len(tokenizer), config.word_width)
+        word_width = width if config.tie_words else config.word_width
+        self.words = None if config.tie_words else nn.Embedding(len(tokenizer), word_width)
         self.encoder, self.decoder = nn.ModuleList(), nn.ModuleList()
         for depth, attends in enumerate(_ATTENDS[config.variant]):
             below = width if depth else frame_width
             self.encoder.append(nn.LSTM(below, config.encoder_width, bidirectional=True))
             attention = AdditiveAttention(width, width, config.attention_width) if attends else None
-            self.decoder.append(
-                AttentiveLSTM(width if depth else config.word_width, width, attention)
-            )
+            self.decoder.append(AttentiveLSTM(width if depth else word_width, width, attention))
         norm = RowBatchNorm if config.variant == "base-batch-norm" else nn.Identity
         self.encoder_norm, self.decoder_norm = norm(width), norm(width)  # Eq. 12 to 15
         self.output = nn.Linear(width, len(tokenizer))
+        if config.tie_words:
+            nn.init.normal_(self.output.weight, std=width**-0.5)
 
     def encode(self, batch: Batch) -> State:
         values, lengths = join_streams(self.standardise(batch.streams))
@@ -88,12 +93,19 @@ class MultiAttention(Captioner):
         logits, _ = self._decode(inputs.data, inputs.batch_sizes.tolist(), state)
         return self.cross_entropy(logits, targets)
 
+    def _embed(self, tokens: Tensor) -> Tensor:
+        table = self.words.weight if self.words else self.output.weight
+        # The output layer's rows are small beside the LSTM's other inputs.
+        scale = 1 if self.words else math.sqrt(self.output.in_features) / 2
+        return scale * nn.functional.embedding(tokens, table)
+
     def _decode(
         self, tokens: Tensor, rows_per_step: Sequence[int], state: State
     ) -> tuple[Tensor, State]:
         """Packed tokens (tokens,) -> logits (tokens, vocabulary). Eq. 3 to 11, layer by layer."""
-        flow, layers = self.dropout(self.words(tokens)), []
+        flow, layers = self.dropout(self._embed(tokens)), []
         for decoder, before in zip(self.decoder, state.layers, strict=True):
-            flow, after = decoder(flow, rows_per_step, before)
+            outputs, after = decoder(flow, rows_per_step, before)
+            flow = flow + outputs if layers and self.config.residual else outputs
             layers.append(after)
         return self.output(self.dropout(self.decoder_norm(flow))), State(layers)

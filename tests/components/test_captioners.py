@@ -22,9 +22,11 @@ from tests.helpers import CPU, QUICK, SENTENCES, VARIANTS, make_clips, make_mode
 CLIPS = make_clips(widths=(("image", 12), ("motion", 5)))
 
 
-@pytest.fixture(params=VARIANTS)
+@pytest.fixture(params=[*VARIANTS, "tied-residual"])
 def model(request):
-    return make_model(CLIPS, variant=request.param)
+    if request.param in VARIANTS:
+        return make_model(CLIPS, variant=request.param)
+    return make_model(CLIPS, tie_words=True, residual=True)
 
 
 def whole_batch(model, clips=CLIPS):

@@ -21,11 +21,13 @@ small:
   model:
     encoder_width: 128
     attention_width: 128
-    dropout: 0.3
+    dropout: 0.35
+    residual: true
+    tie_words: true
     min_word_count: 3
     label_smoothing: 0.1
   train:
-    epochs: 14
+    epochs: 10
     min_words: 1
     optimizer: adam
     learning_rate: 0.003
