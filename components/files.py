@@ -4,12 +4,13 @@ import json
 import os
 import uuid
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from components.errors import InputError
+from components.errors import InputError, name_some
 
 MOST_TEXT_BYTES = 2 * 2**30
 _SAMPLE_BYTES = 4096
@@ -27,9 +28,16 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, refuse_repeated_keys: bool = False) -> Any:
+    def checked(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(members := dict(pairs)) < len(pairs):
+            repeated = [key for key, times in Counter(key for key, _ in pairs).items() if times > 1]
+            raise InputError(f"{path}: {name_some(repeated)} is given twice. Keep one.")
+        return members
+
     try:
-        return json.loads(read_text(path))
+        hook = checked if refuse_repeated_keys else None
+        return json.loads(read_text(path), object_pairs_hook=hook)
     except json.JSONDecodeError as error:
         place = f"{path}, line {error.lineno}, column {error.colno}"
         raise InputError(f"{place}: {error.msg}. Fix the JSON.") from None

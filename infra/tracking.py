@@ -79,6 +79,18 @@ def download_model(reference: str, into: Path) -> Path:
     return logged / str(data)
 
 
+def read_document(run_id: str, name: str) -> Any:
+    """A JSON document that the run logged."""
+    client = _connect()
+    try:
+        return mlflow.artifacts.load_dict(f"{client.get_run(run_id).info.artifact_uri}/{name}")
+    except (MlflowException, OSError):
+        raise InputError(
+            f"MLflow has no run {run_id} with {name}. "
+            "Check the id, --split, REELCAP_HOME and MLFLOW_TRACKING_URI."
+        ) from None
+
+
 def _connect() -> mlflow.MlflowClient:
     logging.getLogger("mlflow").setLevel(logging.INFO if is_verbose() else logging.ERROR)
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")

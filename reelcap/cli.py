@@ -1,5 +1,7 @@
 """The command line. A command imports its workflow only when it runs, so --help is quick."""
 
+import atexit
+import gc
 import os
 import re
 from pathlib import Path
@@ -27,6 +29,9 @@ Overrides = Annotated[
 Videos = Annotated[
     list[str], typer.Argument(metavar="VIDEO|DIR... [KEY=VALUE]...", help="Videos and settings.")
 ]
+ScoredSplit = Annotated[str | None, typer.Option(help="train, val, all, or by default test.")]
+Subset = Annotated[bool, typer.Option("--subset", help="Leave out clips that lack a prediction.")]
+Spice = Annotated[bool, typer.Option("--spice", help="Add SPICE, which needs Java and CoreNLP.")]
 _FEATURES = typer.Option("--features", metavar="SET", help="A feature set's name or YAML file.")
 
 
@@ -125,6 +130,7 @@ def evaluate(
     overrides: Overrides = None,
     split: Annotated[str, typer.Option(help="train, val or test.")] = "test",
     features: Annotated[str | None, _FEATURES] = None,
+    spice: Spice = False,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -132,7 +138,7 @@ def evaluate(
     with running(json, verbose) as show:
         from workflows.evaluate import evaluate
 
-        show(evaluate(model, dataset, split, features, overrides or ()), display.scores)
+        show(evaluate(model, dataset, split, features, overrides or (), spice), display.scores)
 
 
 @app.command()
@@ -150,6 +156,41 @@ def caption(
 
         paths, overrides = _paths_and_overrides(arguments)
         show(caption(model, paths, out, overrides, features), display.captions)
+
+
+@app.command()
+def score(
+    predictions: Annotated[Path, typer.Argument(help="COCO JSON, JSONL, CSV or id<TAB>caption.")],
+    dataset: Dataset,
+    split: ScoredSplit = None,
+    subset: Subset = False,
+    per_clip: Annotated[bool, typer.Option("--per-clip", help="Add each clip's scores.")] = False,
+    spice: Spice = False,
+    json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Score anyone's predictions."""
+    with running(json, verbose) as show:
+        from workflows.score import score
+
+        shown = display.scores_by_clip if per_clip else display.scores
+        show(score(predictions, dataset, split, subset, per_clip, spice), shown)
+
+
+@app.command()
+def compare(
+    names: Annotated[list[str], typer.Argument(metavar="A B...", help="Run ids or predictions.")],
+    dataset: Annotated[Path, typer.Option(help="The references.")],
+    split: ScoredSplit = None,
+    subset: Subset = False,
+    json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Score runs or prediction files side by side, and test each against the first."""
+    with running(json, verbose) as show:
+        from workflows.compare import compare
+
+        show(compare(names, dataset, split, subset), display.comparison)
 
 
 @app.command()
@@ -199,4 +240,8 @@ def _paths_and_overrides(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 
 def main() -> None:
+    # Imports and clip tables make millions of objects that live to the end. Searching them for
+    # garbage, as they are made and again on exit, would take a fifth of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     app(prog_name="reelcap")

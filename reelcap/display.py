@@ -55,9 +55,37 @@ def removed(result: Result, console: Console) -> None:
 
 
 def scores(result: Result, console: Console) -> None:
-    console.print(_table(list(result["scores"]), [[f"{v:.1f}" for v in result["scores"].values()]]))
-    console.print(f"On {result['clips']} of {result['clips_listed']} {result['split']} clips.")
-    console.print(result["signature"])
+    rows = (
+        [name, _number(value), _interval(result["intervals"][name])]
+        for name, value in result["scores"].items()
+    )
+    console.print(_table(("metric", "score", "95% interval"), rows))
+    console.print(_statistics(result["statistics"]))
+    _coverage(result, console)
+
+
+def scores_by_clip(result: Result, console: Console) -> None:
+    names = [name for name in result["scores"] if name not in ("BLEU-1", "BLEU-2", "BLEU-3")]
+    rows = ([r["clip"], r["caption"], *(_number(r[n]) for n in names)] for r in result["captions"])
+    console.print(_table(("clip", "caption", *names), rows))
+    scores(result, console)
+
+
+def comparison(result: Result, console: Console) -> None:
+    first, *others = result["rows"]
+    for row in others:
+        console.print(f"A: {first['name']}\n   {_statistics(first['statistics'])}")
+        console.print(f"B: {row['name']}\n   {_statistics(row['statistics'])}")
+        cells = (
+            [
+                *(name, _number(first["scores"][name]), _number(row["scores"][name])),
+                *(_number(row["gains"][name], "+.1f"), _interval(row["gain_intervals"][name])),
+                _number(row["p_values"][name], ".4f"),
+            ]
+            for name in first["scores"]
+        )
+        console.print(_table(("metric", "A", "B", "B − A", "95% interval", "p"), cells))
+    _coverage(result, console)
 
 
 def training(result: Result, console: Console) -> None:
@@ -84,6 +112,28 @@ def demo(result: Result, console: Console) -> None:
         "reelcap" if shutil.which("reelcap") else shlex.join([sys.executable, "-m", "reelcap"])
     )
     console.print(f"The clips are in {result['dataset']}.\nFor the dashboard, run: {program} ui")
+
+
+def _number(value: float | None, form: str = ".1f") -> str:
+    return "undefined" if value is None else format(value, form)
+
+
+def _interval(bounds: Sequence[float] | None) -> str:
+    return f"{bounds[0]:.1f} to {bounds[1]:.1f}" if bounds else ""
+
+
+def _statistics(found: Result) -> str:
+    novel = "" if found["novel_share"] is None else f", {found['novel_share']:.0%} novel"
+    empty = f", {found['empty']} empty" if found["empty"] else ""
+    return (
+        f"Captions: {found['mean_length']:.1f} words long, {found['vocabulary']} words used, "
+        f"{found['distinct_share']:.0%} distinct{novel}{empty}."
+    )
+
+
+def _coverage(result: Result, console: Console) -> None:
+    console.print(f"On {result['clips']} of {result['clips_listed']} clips ({result['split']}).")
+    console.print(result["signature"])
 
 
 def _video_line(row: Result, text: str, console: Console) -> None:

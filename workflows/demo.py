@@ -24,5 +24,5 @@ def demo(overrides: Sequence[str] = ()) -> dict[str, Any]:
     training = load_dataset(folder).split("train")
     [(commonest, _)] = Counter(text for clip in training for text in clip.captions).most_common(1)
     references = [row["references"] for row in report["captions"]]
-    fixed = Scorer(references).score([commonest] * len(references)).scores
+    fixed = Scorer(references).score([commonest] * len(references))
     return report | {"dataset": str(folder), "fixed_sentence": commonest, "fixed_scores": fixed}

@@ -8,7 +8,7 @@ from components.datasets.loading import load_dataset
 from components.datasets.table import Dataset, parse_split
 from components.decoding.captioning import generate_captions
 from components.errors import InputError
-from components.metrics.scorer import Scorer
+from components.metrics.spice import require_spice
 from components.model_folder import SavedModel
 from components.progress import note, progress
 from components.training.clips import Room
@@ -16,6 +16,7 @@ from components.validation import parse_overrides
 from infra.home import home
 from workflows.extract import ensure_features
 from workflows.models import open_model
+from workflows.scoring import SplitScorer
 from workflows.stored_clips import StoredClips
 
 
@@ -25,7 +26,10 @@ def evaluate(
     split: str = "test",
     set_name: str | None = None,
     overrides: Sequence[str] = (),
+    spice: bool = False,
 ) -> dict[str, Any]:
+    if spice:
+        require_spice()
     dataset, split = load_dataset(source), parse_split(split, "--split")
     if not (clips := dataset.split(split)):
         raise InputError(f"{source} has no {split} clips. Choose another --split.")
@@ -36,11 +40,11 @@ def evaluate(
     extraction.require(split)
     stored = StoredClips.of(extraction, split)
     saved.require_widths(stored.widths, saved.features.name)
-    return score_split(saved, stored, dataset, split) | extraction.report()
+    return score_split(saved, stored, dataset, split, spice) | extraction.report()
 
 
 def score_split(
-    saved: SavedModel, stored: StoredClips, dataset: Dataset, split: str
+    saved: SavedModel, stored: StoredClips, dataset: Dataset, split: str, spice: bool = False
 ) -> dict[str, Any]:
     clips = stored.load(Room(saved.model.device, home()))
     captions = []
@@ -48,19 +52,4 @@ def score_split(
         for caption in generate_captions(saved.model, clips, saved.recipe.decode):
             captions.append(caption)
             bar.advance()
-    scorer = Scorer(clips.references)
-    scored = scorer.score(captions)
-    if len(clips) == 1:
-        note(f"CIDEr weighs words by how few clips have them, so it is 0 on one {split} clip.")
-    rows = zip(stored.clips, captions, scored.cider_per_clip.tolist(), strict=True)
-    return {
-        "scores": scored.scores,
-        "signature": scorer.signature(split),
-        "split": split,
-        "clips": len(clips),
-        "clips_listed": len(dataset.split(split)),
-        "captions": [
-            {"clip": clip.id, "caption": caption, "CIDEr": cider, "references": clip.captions}
-            for clip, caption, cider in rows
-        ],
-    }
+    return SplitScorer(dataset, split, stored.clips, spice).report(captions)

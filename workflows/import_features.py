@@ -1,6 +1,5 @@
 """`reelcap import-features`: puts published features in the store."""
 
-import os
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -8,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from components.datasets.loading import load_dataset
+from components.datasets.names import ClipNames
 from components.datasets.table import Clip, Dataset
 from components.errors import InputError, name_some
 from components.extractors.feature_set import Features, FeatureSet, Stream
 from components.extractors.published import Loaders, open_published
 from components.extractors.weights import pinned_stream
 from components.keyframes.config import MOST_FRAMES, FrameRule
-from components.media.discover import VIDEO_SUFFIXES
 from components.progress import note, progress
 from infra.feature_catalog import FeatureCatalog
 from infra.feature_store import PartWriter
@@ -57,37 +56,18 @@ def import_features(
 
 
 def _match(dataset: Dataset, loaders: Loaders, source: Path) -> dict[Clip, Callable[[], Features]]:
-    """An array may be named for a clip's id or its video, with or without folder and extension."""
-    by_name: dict[str, list[str]] = {}
+    names, owners = ClipNames(dataset.clips), dict[Clip, str]()
     for name in loaders:
-        parts = _without_extension(name).split("/")
-        for start in range(len(parts)):
-            by_name.setdefault("/".join(parts[start:]), []).append(name)
-    matched: dict[Clip, Callable[[], Features]] = {}
-    owners: dict[str, str] = {}
-    for clip in dataset.clips:
-        own = _without_extension(clip.id)
-        spellings = [own, clip.alias, own.rsplit("/", 1)[-1], clip.video and clip.video.stem]
-        names = next((by_name[name] for name in spellings if name in by_name), [])
-        names = [clip.id] if clip.id in loaders else names
-        if len(names) > 1 or (names and owners.setdefault(names[0], clip.id) != clip.id):
-            raise InputError(
-                f"{source}: it is unclear whether {name_some(names)} belongs to {clip.id}. "
-                "Name each array exactly as the dataset names its clip."
-            )
-        if names:
-            matched[clip] = loaders[names[0]]
+        clip = names.find(name, str(source))
+        if clip and owners.setdefault(clip, name) != name:
+            raise InputError(f"{source}: {owners[clip]} and {name} are both {clip.id}. Keep one.")
+    matched = {clip: loaders[name] for clip, name in owners.items()}
     if not matched:
         raise InputError(
             f"{source} names no clip of {dataset.source}: it has {name_some(list(loaders), 3)}, "
             f"and the dataset has {dataset.clips[0].id}. Name each array for its clip."
         )
     return matched
-
-
-def _without_extension(name: str) -> str:
-    stem, suffix = os.path.splitext(name)
-    return stem if suffix.lower() in VIDEO_SUFFIXES else name
 
 
 def _with_stream(

@@ -156,7 +156,9 @@ def _score(
     for split in ("val", "test"):
         if stored[split]:
             reports[split] = report = score_split(saved, stored[split], dataset, split)
-            run.log_metrics((f"{split}_{name}", v, 0) for name, v in report["scores"].items())
+            numbers = (report["scores"] | report["statistics"]).items()
+            run.log_metrics((f"{split}_{name}", v, 0) for name, v in numbers if v is not None)
+            run.log_document(f"{split}_intervals.json", report["intervals"])
             run.log_params({f"{split}_signature": report["signature"]})
             run.log_document(f"{split}_captions.json", report["captions"])
         else:

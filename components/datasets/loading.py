@@ -1,7 +1,6 @@
 """From a dataset's annotations to its clip table."""
 
 import hashlib
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,12 +8,10 @@ from components.datasets.layout import find_layout
 from components.datasets.table import Annotation, Clip, Dataset
 from components.datasets.videos import VideoIndex
 from components.errors import InputError, name_some
+from components.text.cleaning import clean_caption
 
-MOST_CAPTION_CHARACTERS = 10_000
 _HELD_OUT_SHARE = 0.1  # for each of validation and test
 _SPLIT_SEED = "reelcap"
-# Colour codes, control characters and zero-width spaces, which exports and pasting leave behind.
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff\ud800-\udfff]")
 
 
 @dataclass
@@ -40,9 +37,7 @@ def load_dataset(source: Path) -> Dataset:
         draft = by_name[row.clip]
         if row.split:
             draft.places_by_split.setdefault(row.split, row.place)
-        if len(row.caption) > MOST_CAPTION_CHARACTERS:
-            raise InputError(f"{row.place}: the caption is over 10,000 characters. Shorten it.")
-        if caption := " ".join(_INVISIBLE.sub("", row.caption).split()):
+        if caption := clean_caption(row.caption, row.place):
             draft.captions.append(caption)
         else:
             empty.append(row.place)
@@ -61,7 +56,8 @@ def load_dataset(source: Path) -> Dataset:
         problems.append(f"{len(missing)} of {len(clips)} videos are missing: {name_some(missing)}.")
     if empty:
         problems.append(f"{len(empty)} empty captions are left out: {name_some(empty, 3)}.")
-    return Dataset(source, layout.annotations[0].parent.resolve(), clips, tuple(problems), leaks)
+    root, has_splits = layout.annotations[0].parent.resolve(), bool(drafts[0].places_by_split)
+    return Dataset(source, root, clips, has_splits, tuple(problems), leaks)
 
 
 def _leak(draft: _Draft) -> str:

@@ -43,6 +43,8 @@ def _entries(document: Any, key: str, path: Path) -> Iterator[tuple[str, Any]]:
 
 def _text(entry: Any, key: str, place: str) -> str:
     value = entry.get(key) if isinstance(entry, dict) else None
-    if type(value) not in (str, int):
+    if type(value) is str:
+        return value
+    if type(value) is not int:
         raise InputError(f'{place}: "{key}" is missing or is not text. Add it.')
     return str(value)

@@ -38,11 +38,13 @@ class Dataset:
     source: Path  # as the user named it
     root: Path  # the folder of its annotations, with links resolved
     clips: tuple[Clip, ...]
+    has_splits: bool  # of its own, rather than the seeded ones
     problems: tuple[str, ...]
     leaks: tuple[str, ...]  # the problems that would put a training clip among the scored ones
 
     def split(self, name: str) -> list[Clip]:
-        return [clip for clip in self.clips if clip.split == name]
+        """name: one of `SPLITS`, or "all"."""
+        return [clip for clip in self.clips if name in (clip.split, "all")]
 
 
 def known_split(name: str) -> str | None:

@@ -1,12 +1,11 @@
 """Matching the names in annotations to video files."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
 from components.errors import InputError, name_some
-from components.media.discover import videos_under
+from components.media.discover import path_tails, videos_under
 
 
 class VideoIndex:
@@ -16,15 +15,13 @@ class VideoIndex:
         self._folder = folder
         self._by_tail: defaultdict[str, list[str]] = defaultdict(list)
         for path in videos_under(folder):
-            parts = _plain(path).split("/")
-            for start in range(len(parts)):
-                stem, suffix = os.path.splitext("/".join(parts[start:]))
+            for stem, suffix in map(os.path.splitext, path_tails(path)):
                 for tail in {stem, stem + suffix, stem + suffix.lower()}:
                     self._by_tail[tail].append(path)
 
     def find(self, name: str, place: str) -> Path | None:
         """The file with its links resolved, so that one video has one identity."""
-        paths = self._by_tail.get(_plain(name), [])
+        paths = self._by_tail.get(path_tails(name)[0], [])
         if os.path.isfile(os.path.join(self._folder, name)):
             paths = [name]
         files = {os.path.realpath(os.path.join(self._folder, path)) for path in paths}
@@ -34,8 +31,3 @@ class VideoIndex:
                 "Give its whole path, or move the others."
             )
         return next((Path(file) for file in files if os.path.isfile(file)), None)
-
-
-def _plain(name: str) -> str:
-    # macOS stores accents as separate characters; typed text doesn't.
-    return unicodedata.normalize("NFC", name).removeprefix("./")

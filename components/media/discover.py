@@ -1,6 +1,7 @@
 """Finding video files."""
 
 import os
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +11,18 @@ VIDEO_SUFFIXES = frozenset({
     ".3gp", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg",
     ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv", ".y4m",
 })  # fmt: skip
+
+
+def without_video_suffix(name: str) -> str:
+    stem, suffix = os.path.splitext(name)
+    return stem if suffix.lower() in VIDEO_SUFFIXES else name
+
+
+def path_tails(path: str) -> list[str]:
+    """`a/b/c` as `a/b/c`, `b/c` and `c`."""
+    # macOS stores accents as separate characters; typed text doesn't.
+    parts = unicodedata.normalize("NFC", path).removeprefix("./").split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def videos_under(folder: Path) -> list[str]:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from components.metrics.ngrams import ORDERS, Candidates, Ints, Reals, References
+from components.metrics.ngrams import ORDERS, Candidates, Reals, References
 
 # pycocoevalcap adds these to numerators and denominators; they matter when nothing matches.
 _ABOVE, _BELOW = 1e-15, 1e-9
 
 
-def bleu_statistics(references: References, candidates: Candidates) -> Ints:
+def bleu_statistics(references: References, candidates: Candidates) -> Reals:
     """(clips, 10): matched n-grams by order, all n-grams by order, length, reference length."""
     lengths, matched = candidates.lengths, []
     for own, theirs, pairs in zip(
@@ -21,10 +21,10 @@ def bleu_statistics(references: References, candidates: Candidates) -> Ints:
     # The nearest length wins, and of two equally near, the shorter.
     ranked = np.abs(references.lengths - lengths[references.clip]) << 32 | references.lengths
     closest = np.minimum.reduceat(ranked, references.first) & 0xFFFFFFFF
-    return np.stack([*matched, *written, lengths, closest], axis=1).astype(np.int64)
+    return np.stack([*matched, *written, lengths, closest], axis=1)
 
 
-def bleu(statistics: Ints) -> Reals:
+def bleu(statistics: Reals) -> Reals:
     """(..., 10) -> (..., 4). A corpus's score comes from the sum of its clips' statistics."""
     precisions = (statistics[..., :ORDERS] + _ABOVE) / (statistics[..., ORDERS:-2] + _BELOW)
     means = np.cumprod(precisions, axis=-1) ** (1 / np.arange(1, ORDERS + 1))

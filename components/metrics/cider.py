@@ -19,6 +19,7 @@ class Cider:
             self._vectorise(order, rows, len(references.lengths))
             for order, rows in enumerate(references.counts)
         ]
+        self.has_weights = any(weights.any() for weights, _ in self._vectors)
 
     def per_clip(self, candidates: Candidates) -> Reals:
         references = self._references

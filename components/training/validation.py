@@ -23,11 +23,12 @@ class Validation:
 
     def run(self, model: Captioner) -> tuple[dict[str, float], list[float]]:
         """The metrics, and each clip's CIDEr."""
-        scored = self._scorer.score(list(generate_captions(model, self._clips, DecodeConfig())))
-        metrics = dict(scored.scores)
+        captions = list(generate_captions(model, self._clips, DecodeConfig()))
+        measured = self._scorer.measure(captions, ("BLEU", "ROUGE-L", "CIDEr"))
+        metrics = measured.corpus()
         if self._batches.steps_per_epoch:
             steps = self._batches.epoch([0])
             with torch.inference_mode():
                 total = sum(float(model.loss(self._batches.batch(s, model.device))) for s in steps)
             metrics["loss"] = total / sum(map(self._batches.token_count, steps))
-        return metrics, scored.cider_per_clip.tolist()
+        return metrics, measured.per_clip()["CIDEr"].tolist()

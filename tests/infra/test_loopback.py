@@ -12,6 +12,7 @@ import signal
 import subprocess
 import time
 
+import platformdirs
 import psutil
 import pytest
 
@@ -61,6 +62,7 @@ def test_listeners_and_connections_are_loopback_only(tmp_path, tiny_set):
         "PYTHONPATH": str(tmp_path / "hook"),
         "AUDIT_LOG": str(tmp_path / "audit.log"),
         "HOME": str(tmp_path / "user"),
+        "XDG_CACHE_HOME": str(platformdirs.user_cache_path()),
     }
     settings = (*TINY_RECIPE, "train.engine=deepspeed", "train.workers=2", "train.epochs=20")
     arguments = ("multi-attention", tmp_path / "clips", "--features", tiny_set, "--size", "small")

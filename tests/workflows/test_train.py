@@ -15,6 +15,7 @@ from components.errors import InputError
 from infra.home import tracking_uri
 from tests.helpers import TINY_RECIPE, command
 from workflows.caption import caption
+from workflows.compare import compare
 from workflows.evaluate import evaluate
 from workflows.import_features import import_features
 from workflows.train import train
@@ -100,6 +101,17 @@ def test_the_model_folder_is_all_that_captioning_needs(first_run, shapes, tmp_pa
         assert reelcap.load(folder).caption(bad) == [None]
     assert len(reelcap.load(folder, "decode.max_words=2").caption(good)[0].split()) == 2
     assert not home.exists()
+
+
+def test_runs_compare_with_prediction_files(trained, shapes, tmp_path):
+    perfect = {row["clip"]: row["references"][0] for row in trained["captions"]}
+    (tmp_path / "perfect.json").write_text(json.dumps(perfect))
+    report = compare([trained["run_id"], str(tmp_path / "perfect.json")], shapes)
+    assert report["signature"] == trained["signature"]
+    assert report["rows"][0]["scores"] == trained["scores"]
+    assert report["rows"][1]["scores"]["METEOR"] == pytest.approx(100)
+    with pytest.raises(InputError, match="MLflow has no run"):
+        compare([trained["run_id"], "0" * 32], shapes)
 
 
 def test_a_newer_model_folder_asks_for_an_upgrade(trained, tmp_path):

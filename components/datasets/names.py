@@ -1,0 +1,51 @@
+"""Finding a dataset's clip from the name that another file gives it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from components.datasets.table import Clip
+from components.errors import InputError, name_some
+from components.media.discover import path_tails, without_video_suffix
+
+_NUMBERED = re.compile(r"(?:video|vid)(\d+)")
+
+
+class ClipNames:
+    """A clip is known by its id, alias or video, with more or fewer folders and any extension.
+
+    MSR-VTT's `video7010` and MSVD's `vid1301` are also known by their numbers.
+    """
+
+    def __init__(self, clips: Sequence[Clip]) -> None:
+        self._by_id = {clip.id: clip for clip in clips}
+        self._by_whole_name: defaultdict[str, set[str]] = defaultdict(set)
+        self._by_tail: defaultdict[str, set[str]] = defaultdict(set)
+        for clip in clips:
+            for name in _names(clip):
+                self._by_whole_name[name].add(clip.id)
+                for tail in path_tails(name):
+                    self._by_tail[tail].add(clip.id)
+            if numbered := _NUMBERED.fullmatch(clip.id):
+                for number in (numbered[1], f"{numbered[1]}.0"):  # as pandas may write it
+                    self._by_tail[number].add(clip.id)
+
+    def find(self, name: str, place: str) -> Clip | None:
+        if name in self._by_id:
+            return self._by_id[name]
+        tails = path_tails(without_video_suffix(name.replace("\\", "/")))
+        options = [
+            self._by_whole_name.get(tails[0]),
+            self._by_tail.get(tails[0]),
+            *map(self._by_whole_name.get, tails[1:]),
+        ]
+        ids = sorted(next(filter(None, options), ()))
+        if len(ids) > 1:
+            raise InputError(f"{place}: {name!r} could be {name_some(ids)}. Use the clip's id.")
+        return self._by_id[ids[0]] if ids else None
+
+
+def _names(clip: Clip) -> Iterator[str]:
+    for name in (clip.id, clip.alias, clip.video):
+        if name:
+            yield path_tails(without_video_suffix(str(name)))[0]

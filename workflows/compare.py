@@ -1,0 +1,55 @@
+"""`reelcap compare`: runs or prediction files side by side, each tested against the first."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from components.datasets.loading import load_dataset
+from components.datasets.matching import captions_for, match_predictions
+from components.datasets.predictions import Prediction, predictions_in, read_predictions
+from components.datasets.table import parse_split
+from components.errors import InputError
+from components.metrics.significance import intervals, p_values
+from workflows.scoring import SplitScorer
+
+
+def compare(
+    names: Sequence[str], source: Path, split: str | None = None, subset: bool = False
+) -> dict[str, Any]:
+    if len(names) < 2:
+        raise InputError("There is nothing to compare. Name two or more runs or prediction files.")
+    dataset = load_dataset(source)
+    split, matched = match_predictions(dataset, split, [(n, _read(n, split)) for n in names])
+    # A run has captions only for the clips that had features, and it said so at the time.
+    partial = [own for name, own in zip(names, matched, strict=True) if subset or _is_run(name)]
+    clips = [clip for clip in dataset.split(split) if all(clip.id in own for own in partial)]
+    if not clips:
+        raise InputError(f"{', '.join(names)} have no clip in common. Compare others.")
+    captions = [captions_for(clips, own, name) for name, own in zip(names, matched, strict=True)]
+
+    scorer = SplitScorer(dataset, split, clips)
+    measured = list(map(scorer.measure, captions))
+    rows = [
+        {"name": name} | scorer.summary(own_captions, own)
+        for name, own_captions, own in zip(names, captions, measured, strict=True)
+    ]
+    base = measured[0].corpus()
+    for row, own in zip(rows[1:], measured[1:], strict=True):
+        row["gains"] = scorer.defined({m: value - base[m] for m, value in own.corpus().items()})
+        row["gain_intervals"] = scorer.defined(intervals(own, measured[0]))
+        row["p_values"] = scorer.defined(p_values(own, measured[0]))
+    return {"rows": rows} | scorer.context()
+
+
+def _is_run(name: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{32}", name)) and not Path(name).exists()
+
+
+def _read(name: str, split: str | None) -> list[Prediction]:
+    if not _is_run(name):
+        return read_predictions(Path(name))
+    from infra.tracking import read_document
+
+    document = f"{parse_split(split or 'test', '--split')}_captions.json"
+    return predictions_in(read_document(name, document), name)

@@ -1,0 +1,63 @@
+"""The report that comes with every score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from components.datasets.table import Clip, Dataset
+from components.metrics.diversity import caption_statistics
+from components.metrics.measured import Measured
+from components.metrics.scorer import METRICS, Scorer
+from components.metrics.significance import intervals
+from components.progress import note
+
+
+class SplitScorer:
+    """For some or all of the clips of a split, which may be "all"."""
+
+    def __init__(
+        self, dataset: Dataset, split: str, clips: Sequence[Clip], spice: bool = False
+    ) -> None:
+        self._clips, self._metrics = clips, (*METRICS, "SPICE") if spice else METRICS
+        self._scorer = Scorer(clip.captions for clip in clips)
+        training = dataset.split("train") if split != "all" else []
+        self._training = [caption for clip in training for caption in clip.captions]
+        self._dataset, self._split = dataset, split
+
+    def context(self) -> dict[str, Any]:
+        """What the scores are of."""
+        if caveat := self._scorer.cider_caveat():
+            note(caveat)
+        return {
+            "signature": self._scorer.signature(self._split, self._metrics),
+            "split": self._split,
+            "clips": len(self._clips),
+            "clips_listed": len(self._dataset.split(self._split)),
+            "notes": [caveat] if caveat else [],
+        }
+
+    def measure(self, captions: Sequence[str]) -> Measured:
+        return self._scorer.measure(captions, self._metrics)
+
+    def summary(self, captions: Sequence[str], measured: Measured) -> dict[str, Any]:
+        return {
+            "scores": self.defined(measured.corpus()),
+            "intervals": self.defined(intervals(measured)),
+            "statistics": caption_statistics(captions, self._training),
+        }
+
+    def report(self, captions: Sequence[str], per_clip: bool = True) -> dict[str, Any]:
+        measured = self.measure(captions)
+        report = self.summary(captions, measured) | self.context()
+        if per_clip:
+            scores = {name: values.tolist() for name, values in measured.per_clip().items()}
+            report["captions"] = [
+                {"clip": clip.id, "caption": caption}
+                | self.defined({name: values[row] for name, values in scores.items()})
+                | {"references": clip.captions}
+                for row, (clip, caption) in enumerate(zip(self._clips, captions, strict=True))
+            ]
+        return report
+
+    def defined(self, by_metric: dict[str, Any]) -> dict[str, Any]:
+        """With None in place of a CIDEr that could only be 0."""
+        return by_metric if self._scorer.has_cider else by_metric | {"CIDEr": None}
