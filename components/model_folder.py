@@ -18,7 +18,7 @@ from components.recipe import Recipe, parse_recipe
 from components.validation import read_yaml, validate
 
 FORMAT_VERSION = 1
-MANIFEST, _RECIPE, _WEIGHTS = "model.json", "recipe.yaml", "weights.safetensors"
+_MANIFEST, _RECIPE, _WEIGHTS = "model.json", "recipe.yaml", "weights.safetensors"
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,18 @@ class SavedModel:
         (folder / _RECIPE).write_text(text, encoding="utf-8")
         # Last, since this file is what makes the folder a model.
         manifest = _Manifest(FORMAT_VERSION, self.model.widths, self.features)
-        write_json(folder / MANIFEST, asdict(manifest))
+        write_json(folder / _MANIFEST, asdict(manifest))
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "SavedModel":
-        if not (folder / MANIFEST).is_file():
+        if not (folder / _MANIFEST).is_file():
             raise InputError(
-                f"{folder} has no {MANIFEST}. Name a folder that `reelcap train` made."
+                f"{folder} has no {_MANIFEST}. Name a folder that `reelcap train` made."
             )
-        tree = read_json(folder / MANIFEST)
+        tree = read_json(folder / _MANIFEST)
         version = tree.get("format_version") if isinstance(tree, dict) else None
-        require_version(version, FORMAT_VERSION, folder / MANIFEST)
-        manifest = validate(_Manifest, tree, str(folder / MANIFEST))
+        require_version(version, FORMAT_VERSION, folder / _MANIFEST)
+        manifest = validate(_Manifest, tree, str(folder / _MANIFEST))
         recipe = parse_recipe(read_yaml(folder / _RECIPE), str(folder / _RECIPE))
         kind = METHODS[recipe.method]
         model = kind(recipe.model, manifest.widths, kind.load_tokenizer(folder))
@@ -72,6 +72,10 @@ class SavedModel:
                 f"The model takes streams of widths {self.model.widths}, but {source} gives "
                 f"{widths}. Use features from the networks that it was trained on."
             )
+
+
+def is_model_folder(folder: Path) -> bool:
+    return all((folder / name).is_file() for name in (_MANIFEST, _RECIPE, _WEIGHTS))
 
 
 def weights_digest(folder: Path) -> str:

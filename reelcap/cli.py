@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -239,9 +240,14 @@ def _paths_and_overrides(arguments: list[str]) -> tuple[list[str], list[str]]:
     return paths, list(filter(is_override, arguments))
 
 
+def _skip_last_collection() -> None:
+    if "torch" not in sys.modules:  # its extensions report whatever is left as a leak
+        gc.freeze()
+
+
 def main() -> None:
     # Imports and clip tables make millions of objects that live to the end. Searching them for
     # garbage, as they are made and again on exit, would take a fifth of a short command's time.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     app(prog_name="reelcap")

@@ -16,7 +16,7 @@ from components.errors import InputError
 from components.extractors.feature_set import FeatureSet
 from components.files import require_writable_folder
 from components.hardware import best_device
-from components.model_folder import MANIFEST, SavedModel, weights_digest
+from components.model_folder import SavedModel, is_model_folder, weights_digest
 from components.progress import note
 from components.recipe import Recipe, parse_recipe
 from components.settings import digest
@@ -119,7 +119,7 @@ def _settle(
 
 def _check_out(out: Path) -> None:
     require_writable_folder(out)
-    if out.exists() and any(out.iterdir()) and not (out / MANIFEST).exists():
+    if out.exists() and any(out.iterdir()) and not is_model_folder(out):
         raise InputError(f"{out} holds other files. Give --out a new folder or an earlier model's.")
 
 
