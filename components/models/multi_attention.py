@@ -103,7 +103,8 @@ class MultiAttention(Captioner):
         self, tokens: Tensor, rows_per_step: Sequence[int], state: State
     ) -> tuple[Tensor, State]:
         """Packed tokens (tokens,) -> logits (tokens, vocabulary). Eq. 3 to 11, layer by layer."""
-        flow, layers = self.dropout(self._embed(tokens)), []
+        flow = self.dropout(self._embed(tokens))
+        layers: list[LayerState] = []
         for decoder, before in zip(self.decoder, state.layers, strict=True):
             outputs, after = decoder(flow, rows_per_step, before)
             flow = flow + outputs if layers and self.config.residual else outputs
