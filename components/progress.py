@@ -4,14 +4,22 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import IO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 _LOG_EVERY_SECONDS = 20
 
-# Paths and captions pass through here, so nothing in them may be read as markup.
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+def plain_console(file: IO[str] | None = None) -> Console:
+    """Standard error by default. Paths and captions pass through, so none is read as markup."""
+    return Console(
+        file=file, stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True
+    )
+
+
+console = plain_console()
 
 
 def note(message: str) -> None:

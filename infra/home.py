@@ -1,6 +1,7 @@
 """`REELCAP_HOME`, where all state lives."""
 
 import os
+import re
 from pathlib import Path
 
 from components.errors import InputError
@@ -22,6 +23,10 @@ def home() -> Path:
 
 def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home() / 'mlflow.db'}"
+
+
+def is_run_id(name: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{32}", name))
 
 
 def has_tracking_server() -> bool:

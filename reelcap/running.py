@@ -12,7 +12,7 @@ import typer
 from rich.console import Console
 
 from components.errors import InputError
-from components.progress import note
+from components.progress import note, plain_console
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the libraries' logs.")]
@@ -34,8 +34,7 @@ def running(as_json: bool, verbose: bool) -> Iterator[Show]:
             if as_json:
                 print(json.dumps(result, ensure_ascii=False), file=output)
             else:
-                plain = {"markup": False, "highlight": False, "emoji": False, "soft_wrap": True}
-                display(result, Console(file=output, **plain))  # type: ignore[arg-type]
+                display(result, plain_console(output))
             if _some_failed(result):
                 raise typer.Exit(SOME_VIDEOS_FAILED)
 

@@ -1,6 +1,5 @@
 """`reelcap compare`: runs or prediction files side by side, each tested against the first."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from components.datasets.predictions import Prediction, predictions_in, read_pre
 from components.datasets.table import parse_split
 from components.errors import InputError
 from components.metrics.significance import intervals, p_values
+from infra.home import is_run_id
 from workflows.scoring import SplitScorer
 
 
@@ -43,7 +43,7 @@ def compare(
 
 
 def _is_run(name: str) -> bool:
-    return bool(re.fullmatch("[0-9a-f]{32}", name)) and not Path(name).exists()
+    return is_run_id(name) and not Path(name).exists()
 
 
 def _read(name: str, split: str | None) -> list[Prediction]:

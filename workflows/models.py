@@ -13,17 +13,17 @@ from components.hardware import best_device
 from components.model_folder import SavedModel
 from components.recipe import parse_recipe
 from components.validation import Tree, merge
+from infra.home import home, is_run_id
 from workflows.presets import FEATURE_KEYS, load_feature_set, override_features, split_overrides
 
-_IN_MLFLOW = re.compile(r"[0-9a-f]{32}|(runs|models):/.+")
+_MLFLOW_URI = re.compile(r"(runs|models):/.+")
 
 
 @contextmanager
 def model_folder(reference: str) -> Iterator[Path]:
     if Path(reference).is_dir():
         yield Path(reference).absolute()
-    elif _IN_MLFLOW.fullmatch(reference):
-        from infra.home import home
+    elif is_run_id(reference) or _MLFLOW_URI.fullmatch(reference):
         from infra.tracking import download_model
 
         with tempfile.TemporaryDirectory(prefix=".model-", dir=home()) as scratch:
