@@ -16,6 +16,7 @@ from benchmarks.peers.captioner import END, START, PlainCaptioner
 from benchmarks.timing import print_header, print_row, seconds
 from components.decoding.captioning import generate_captions
 from components.decoding.config import DecodeConfig
+from components.extractors.feature_set import Features
 from components.hardware import best_device
 from components.models.captioner import Captioner
 from components.models.multi_attention import MultiAttention, MultiAttentionConfig
@@ -37,7 +38,7 @@ def random_clips(count: int, frames: int, width: int, words: int) -> ClipSet:
     lengths = random.gamma(4.9, 1.9, (count, 20)).round().clip(3, 30).astype(int)
     captions = [[" ".join(map(str, random.integers(words, size=n))) for n in ns] for ns in lengths]
     arrays = random.standard_normal((count, frames, width), np.float32)
-    table = StreamTable([frames] * count, width, enumerate(arrays), Room(DEVICE))
+    table = StreamTable.of([Features(array) for array in arrays], Room(DEVICE))
     return ClipSet([str(number) for number in range(count)], {"image": table}, captions)
 
 

@@ -48,10 +48,10 @@ def write_json(path: Path, value: Any) -> None:
         draft.write_text(json.dumps(value, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
-def require_version(found: Any, supported: int, path: Path) -> None:
-    if str(found) != str(supported):
+def require_version(found: Any, newest: int, path: Path) -> None:
+    if str(found) not in map(str, range(1, newest + 1)):
         raise InputError(
-            f"{path} has format version {found}, and this reelcap reads version {supported}. "
+            f"{path} has format version {found}, and this reelcap reads up to version {newest}. "
             "Upgrade reelcap."
         )
 

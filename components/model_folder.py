@@ -1,7 +1,8 @@
 """The model folder: all that captioning needs, and no pickle."""
 
 import hashlib
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import torch
@@ -9,15 +10,17 @@ import yaml
 from safetensors import SafetensorError
 from safetensors.torch import load_model, save_model
 
+from components.decoding.captioning import generate_captions
 from components.errors import InputError
 from components.extractors.feature_set import FeatureSet
 from components.files import read_json, require_version, write_json
 from components.models.captioner import Captioner
 from components.models.methods import METHODS
 from components.recipe import Recipe, parse_recipe
+from components.training.clips import ClipSet, Room, StreamTable
 from components.validation import read_yaml, validate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST, _RECIPE, _WEIGHTS = "model.json", "recipe.yaml", "weights.safetensors"
 
 
@@ -26,6 +29,7 @@ class _Manifest:
     format_version: int
     widths: dict[str, int]
     features: FeatureSet
+    timestamps: bool = False  # whether they line its streams up; never in version 1
 
 
 @dataclass(frozen=True)
@@ -33,15 +37,20 @@ class SavedModel:
     model: Captioner
     recipe: Recipe
     features: FeatureSet
+    muted: tuple[
+        str, ...
+    ] = ()  # streams of the model that `features` lacks, and that may be absent
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         save_model(self.model, str(folder / _WEIGHTS))
-        self.model.tokenizer.save(folder)
+        self.model.save_files(folder)
         text = yaml.safe_dump(asdict(self.recipe), sort_keys=False, allow_unicode=True)
         (folder / _RECIPE).write_text(text, encoding="utf-8")
         # Last, since this file is what makes the folder a model.
-        manifest = _Manifest(FORMAT_VERSION, self.model.widths, self.features)
+        manifest = _Manifest(
+            FORMAT_VERSION, self.model.widths, self.features, self.model.standardise.keeps_seconds
+        )
         write_json(folder / _MANIFEST, asdict(manifest))
 
     @classmethod
@@ -57,6 +66,8 @@ class SavedModel:
         recipe = parse_recipe(read_yaml(folder / _RECIPE), str(folder / _RECIPE))
         kind = METHODS[recipe.method]
         model = kind(recipe.model, manifest.widths, kind.load_tokenizer(folder))
+        model.standardise.keeps_seconds = manifest.timestamps
+        model.load_files(folder)
         try:
             load_model(model, folder / _WEIGHTS)
         except (SafetensorError, OSError, RuntimeError):
@@ -66,8 +77,16 @@ class SavedModel:
             ) from None
         return cls(model.to(device).eval(), recipe, manifest.features)
 
+    def captions(self, clips: ClipSet) -> Iterator[str]:
+        room = Room(self.model.device)
+        empty = {
+            n: StreamTable([0] * len(clips), self.model.widths[n], (), room) for n in self.muted
+        }
+        clips = replace(clips, streams=clips.streams | empty)
+        return generate_captions(self.model, clips, self.recipe.decode, self.recipe.seed)
+
     def require_widths(self, widths: dict[str, int], source: str) -> None:
-        if widths != self.model.widths:
+        if widths != {name: w for name, w in self.model.widths.items() if name not in self.muted}:
             raise InputError(
                 f"The model takes streams of widths {self.model.widths}, but {source} gives "
                 f"{widths}. Use features from the networks that it was trained on."

@@ -26,10 +26,9 @@ def parse_recipe(tree: Tree, source: str) -> Recipe:
     method = str(tree.get("method"))
     if method not in METHODS:
         raise InputError(f"{source}: method is {method!r}. {suggest(method, METHODS)}")
-    # Which keys `model` takes depends on the method.
-    config = METHODS[method].config_type
-    typed = dataclasses.make_dataclass(
-        "Recipe", [("model", config, config())], bases=(Recipe,), frozen=True
-    )
+    # Which keys `model` and `decode` take depends on the method.
+    model, decode = METHODS[method].config_type, METHODS[method].decode_type
+    sections = [("model", model, model()), ("decode", decode, decode())]
+    typed = dataclasses.make_dataclass("Recipe", sections, bases=(Recipe,), frozen=True)
     checked: Recipe = validate(typed, tree, source)
     return Recipe(**vars(checked))

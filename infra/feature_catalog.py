@@ -32,7 +32,7 @@ class FeatureCatalog:
             raise InputError(
                 f"{features.name!r} can't name a feature set. Use letters, digits, - and _."
             )
-        keys = {name: features.key(name) for name in features.streams}
+        keys = {name: features.key(name) for name in (*features.streams, *features.views())}
         variant = "imported" if features.imported else digest(keys)
         write_json(
             self._root / "sets" / features.name / f"{variant}.json",
@@ -47,11 +47,13 @@ class FeatureCatalog:
         for features, keys in self._variants():
             for name, key in keys.items():
                 stream = StreamStore(self._root / "streams" / key)
+                own = features.streams[features.source_of(name)[0]]
+                frames = features.frames.describe() if own.uses_keyframes else "by time"
                 rows.append({
                     "set": features.name,
                     "stream": name,
-                    "network": features.streams[name].network,
-                    "frames": "imported" if features.imported else features.frames.describe(),
+                    "network": own.network,
+                    "frames": "imported" if features.imported else frames,
                     "clips": len({key.clip for key in stream.index()}),
                     "bytes": _size(stream.folder),
                     "folder": str(stream.folder),

@@ -38,6 +38,10 @@ class Entry(NamedTuple):
     width: int
     checksum: int
 
+    @classmethod
+    def absent(cls, width: int) -> "Entry":
+        return cls(Path(), 0, 0, width, 0)
+
 
 class StreamStore:
     def __init__(self, folder: Path) -> None:
@@ -99,21 +103,25 @@ class PartWriter:
             self._stream.append(rows)
 
 
-def read_entries(entries: Sequence[Entry]) -> Iterator[tuple[int, NDArray[np.float32]]]:
-    """(position in `entries`, values of shape (steps, width)), a part at a time."""
+def read_entries(entries: Sequence[Entry]) -> Iterator[tuple[int, Features]]:
+    """Each one's position in `entries` and its features, a part at a time."""
     by_part = defaultdict(list)
     for position, entry in enumerate(entries):
-        by_part[entry.part].append((position, entry))
+        if entry.steps:
+            by_part[entry.part].append((position, entry))
+        else:
+            yield position, Features(np.empty((0, entry.width), np.float32), [])
     for part, wanted in by_part.items():
         with _opened(part) as file:
-            column = file.read(["features"]).column(0).combine_chunks()
+            table = file.read(["features", "seconds"])
+        column, seconds = table.column(0).combine_chunks(), table.column(1)
         offsets = column.offsets.to_numpy()
         vectors = column.values.values.to_numpy().reshape(-1, wanted[0][1].width)
         for position, entry in wanted:
             values = vectors[offsets[entry.row] : offsets[entry.row + 1]]
             if _checksum(values) != entry.checksum:
                 raise _damaged(part)
-            yield position, values
+            yield position, Features(values, seconds[entry.row].as_py())
 
 
 def _checksum(values: NDArray[np.float32]) -> int:

@@ -232,7 +232,9 @@ app.add_typer(features_app, name="features")
 
 def _paths_and_overrides(arguments: list[str]) -> tuple[list[str], list[str]]:
     def is_override(argument: str) -> bool:
-        return bool(re.match(r"[a-z_.]+=[^/]*$", argument)) and not os.path.exists(argument)
+        return bool(
+            re.match(r"[a-z_.]+=[^/]*$|(decode|streams)\.[\w.-]+=", argument)
+        ) and not os.path.exists(argument)
 
     paths = [argument for argument in arguments if not is_override(argument)]
     if not paths:

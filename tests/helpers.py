@@ -7,18 +7,19 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import torch
 from skimage import transform
 
+from components.extractors.feature_set import Features
 from components.models.building import build_captioner
 from components.models.multi_attention import MultiAttention, MultiAttentionConfig
 from components.training.clips import ClipSet, Room, StreamTable
 from components.training.config import TrainConfig
 
 CPU = torch.device("cpu")
-VARIANTS = ("base", "base-batch-norm", "stacked", "multi-layer")
 SENTENCES = (
     "a dog runs",
     "a cat sleeps on the warm floor",
@@ -48,20 +49,23 @@ def scene(seed, height=96, width=128):
     return transform.resize(coarse, (height, width), order=1).astype(np.uint8)
 
 
-def make_clips(references=None, widths=(("image", 12),), seed=0, room=None):
-    """Clips of 1 to 5 steps, with lengths that differ between streams too."""
+def make_clips(references=None, widths=(("image", 12),), seed=0, room=None, timed=False):
+    """Clips of 1 to 5 steps, with lengths that differ between streams. Some have no audio."""
     references = references or [(sentence,) for sentence in SENTENCES]
     random, streams = np.random.default_rng(seed), {}
     for offset, (name, width) in enumerate(widths):
-        lengths = [1 + (2 * number + offset) % 5 for number in range(len(references))]
-        arrays = [random.normal(3, 2, (length, width)).astype(np.float32) for length in lengths]
-        streams[name] = StreamTable(lengths, width, enumerate(arrays), room or Room(CPU))
+        clips = []
+        for number in range(len(references)):
+            length = 0 if name == "audio" and number % 3 == 1 else 1 + (2 * number + offset) % 5
+            seconds = sorted(random.uniform(0, 9, length)) if timed else None
+            clips.append(Features(random.normal(3, 2, (length, width)).astype(np.float32), seconds))
+        streams[name] = StreamTable.of(clips, room or Room(CPU))
     return ClipSet([f"clip{number}" for number in range(len(references))], streams, references)
 
 
-def many_captions(clips=7):
+def many_captions(clips=7, **options):
     """Clips with 1 to 4 captions each."""
-    return make_clips([(SENTENCES * 2)[n % 6 : n % 6 + 1 + n % 4] for n in range(clips)])
+    return make_clips([(SENTENCES * 2)[n % 6 : n % 6 + 1 + n % 4] for n in range(clips)], **options)
 
 
 def make_model(clips, initial=None, kind=MultiAttention, **changes):
@@ -81,3 +85,20 @@ def reelcap(*arguments, status=0, **options):
 
 def reelcap_json(*arguments, **options):
     return json.loads(reelcap(*arguments, "--json", **options).stdout)
+
+
+def write_with_sound(
+    path, seconds, codec="aac", rate=16_000, layout="mono", loudness=0.3, starts_at=0.0
+):
+    """A still picture with a tone of 440 Hz, in any audio codec."""
+    tone = loudness * np.sin(2 * np.pi * 440 * np.arange(round(seconds * rate)) / rate)
+    with av.open(str(path), "w") as container:
+        video = container.add_stream("mpeg4", 25, width=128, height=96)
+        audio = container.add_stream(codec, rate, layout=layout)
+        channels = np.tile(tone.astype(np.float32), (audio.layout.nb_channels, 1))
+        samples = av.AudioFrame.from_ndarray(channels, "fltp", layout)
+        samples.sample_rate, samples.pts = rate, round(starts_at * rate)
+        pictures = [av.VideoFrame.from_ndarray(scene(0), "rgb24") for _ in range(5)]
+        for stream, frames in ((video, pictures), (audio, [samples])):
+            container.mux([packet for frame in (*frames, None) for packet in stream.encode(frame)])
+    return path

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from components.decoding.captioning import generate_captions
 from components.errors import InputError
 from components.extractors.stages import VideoJob
 from components.extractors.weights import pinned
@@ -15,7 +14,7 @@ from components.training.clips import ClipSet, Room, StreamTable
 from components.validation import parse_overrides
 from infra.tables import check_table_path, write_table
 from workflows.models import open_model
-from workflows.pipeline import Pipeline
+from workflows.video_pipeline import VideoPipeline
 
 _VIDEOS_PER_SEARCH = 256
 
@@ -31,7 +30,7 @@ class VideoCaptioner:
                 "and name that set with --features."
             )
         self._saved = saved
-        self._pipeline = Pipeline(pinned(replace(saved.features, imported=False)))
+        self._pipeline = VideoPipeline(pinned(replace(saved.features, imported=False)))
 
     def rows(self, videos: Sequence[Path], allow_ray: bool) -> list[Row]:
         """For each video in turn: `video`, with `caption` or `error`."""
@@ -50,12 +49,12 @@ class VideoCaptioner:
     def _caption(self, jobs: list[VideoJob]) -> list[str]:
         saved, streams = self._saved, {}
         for name in jobs[0].features:
-            arrays = [job.features[name].values for job in jobs]
-            lengths, width = [len(array) for array in arrays], arrays[0].shape[1]
-            streams[name] = StreamTable(lengths, width, enumerate(arrays), Room(saved.model.device))
+            streams[name] = StreamTable.of(
+                [j.features[name] for j in jobs], Room(saved.model.device)
+            )
         clips = ClipSet([str(job.video) for job in jobs], streams)
         saved.require_widths(clips.widths, "its network")
-        return list(generate_captions(saved.model, clips, saved.recipe.decode))
+        return list(saved.captions(clips))
 
 
 def caption(

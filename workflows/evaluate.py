@@ -6,7 +6,6 @@ from typing import Any
 
 from components.datasets.loading import load_dataset
 from components.datasets.table import Dataset, parse_split
-from components.decoding.captioning import generate_captions
 from components.errors import InputError
 from components.metrics.spice import require_spice
 from components.model_folder import SavedModel
@@ -35,7 +34,7 @@ def evaluate(
         raise InputError(f"{source} has no {split} clips. Choose another --split.")
     for leak in dataset.leaks:
         note(leak)
-    saved = open_model(model, parse_overrides(overrides), set_name)
+    saved = open_model(model, parse_overrides(overrides), set_name, dataset.clips)
     extraction = ensure_features(dataset, clips, saved.features)
     extraction.require(split)
     stored = StoredClips.of(extraction, split)
@@ -49,7 +48,7 @@ def score_split(
     clips = stored.load(Room(saved.model.device, home()))
     captions = []
     with progress(f"Captioning {split}", len(clips), "clips") as bar:
-        for caption in generate_captions(saved.model, clips, saved.recipe.decode):
+        for caption in saved.captions(clips):
             captions.append(caption)
             bar.advance()
     return SplitScorer(dataset, split, stored.clips, spice).report(captions)

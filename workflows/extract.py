@@ -18,6 +18,8 @@ from infra.feature_catalog import FeatureCatalog
 from infra.feature_store import ClipKey, Entry, PartWriter
 from workflows.presets import load_feature_set, override_features, split_overrides
 
+_Indexes = dict[str, dict[ClipKey, Entry]]
+
 
 @dataclass
 class Extraction:
@@ -26,6 +28,7 @@ class Extraction:
     features: FeatureSet
     clips: list[Clip] = field(default_factory=list)
     entries: dict[str, list[Entry]] = field(default_factory=dict)  # by stream, one per clip
+    views: dict[str, dict[str, Entry]] = field(default_factory=dict)  # by view, then by clip id
     extracted: int = 0
     missing: list[str] = field(default_factory=list)  # clip ids
     errors: dict[Path, str] = field(default_factory=dict)
@@ -65,7 +68,11 @@ def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSe
     catalog = FeatureCatalog()
     if features.imported:
         result = Extraction(features)
-        _collect(result, {clip: imported_key(dataset, clip) for clip in clips}, catalog)
+        _collect(
+            result,
+            {clip: imported_key(dataset, clip) for clip in clips},
+            _indexes(features, catalog),
+        )
         found = {clip.id for clip in result.clips}
         result.missing = [clip.id for clip in clips if clip.id not in found]
         if not found and features.takes_video and any(clip.video for clip in clips):
@@ -78,6 +85,9 @@ def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSe
         lacking, remedy = "video file", "Put the videos in its folder, or import features."
     for error in result.errors.values():
         note(error)
+    for name, entries in result.entries.items():
+        if absent := sum(not entry.steps for entry in entries):
+            note(f"{absent} of {len(entries)} clips have no {name}, which is masked for them.")
     if result.missing:
         summary = (
             f"{dataset.source}: {len(result.missing)} of {len(clips)} clips have no {lacking} "
@@ -93,7 +103,7 @@ def _extract_missing(
     clips: Sequence[Clip], features: FeatureSet, catalog: FeatureCatalog
 ) -> Extraction:
     result = Extraction(features, missing=[clip.id for clip in clips if clip.video is None])
-    videos = [clip.video for clip in clips if clip.video]
+    videos = {clip.video: _wanted(clip, features) for clip in clips if clip.video}
     if not videos:
         return result
     result.features = features = pinned(features)
@@ -104,15 +114,16 @@ def _extract_missing(
             keys[video] = ClipKey(str(video), fingerprint(video))
         except OSError as error:
             result.errors[video] = VideoError.describe(video, error)
-    stored = {name: catalog.stream(features, name).index() for name in features.streams}
+    stored = _indexes(features, catalog)
     lacking = {
         video: streams
         for video, key in keys.items()
-        if (streams := tuple(name for name in stored if key not in stored[name]))
+        if (streams := tuple(name for name in videos[video] if key not in stored[name]))
     }
     if lacking:
         _run_pipeline(result, lacking, keys, catalog)
-    _collect(result, {clip: keys[clip.video] for clip in clips if clip.video in keys}, catalog)
+        stored = _indexes(features, catalog)
+    _collect(result, {clip: keys[clip.video] for clip in clips if clip.video in keys}, stored)
     return result
 
 
@@ -124,15 +135,17 @@ def _run_pipeline(
 ) -> None:
     # Imported here, so that a run with nothing to extract doesn't wait for PyTorch.
     from components.extractors.stages import VideoJob
-    from workflows.pipeline import Pipeline
+    from workflows.video_pipeline import VideoPipeline
 
     needed = {name for streams in lacking.values() for name in streams}
-    streams = {name: stream for name, stream in result.features.streams.items() if name in needed}
-    pipeline = Pipeline(replace(result.features, streams=streams))
+    sources = dict(map(result.features.source_of, sorted(needed)))
+    streams = {name: stream for name, stream in result.features.streams.items() if name in sources}
+    augment = result.features.augment if any(sources.values()) else 0
+    pipeline = VideoPipeline(replace(result.features, streams=streams, augment=augment))
     with ExitStack() as stack:
         writers = {
             name: stack.enter_context(closing(PartWriter(catalog.stream(result.features, name))))
-            for name in streams
+            for name in needed
         }
         for job in pipeline.run([VideoJob(video, names) for video, names in lacking.items()]):
             if job.error:
@@ -143,9 +156,31 @@ def _run_pipeline(
                 writers[name].add(keys[job.video], values)
 
 
-def _collect(result: Extraction, keys: dict[Clip, ClipKey], catalog: FeatureCatalog) -> None:
+def _wanted(clip: Clip, features: FeatureSet) -> list[str]:
+    return [*features.streams, *(features.views() if clip.split == "train" else ())]
+
+
+def _indexes(features: FeatureSet, catalog: FeatureCatalog) -> _Indexes:
+    names = (*features.streams, *features.views())
+    return {name: catalog.stream(features, name).index() for name in names}
+
+
+def _collect(result: Extraction, keys: dict[Clip, ClipKey], stored: _Indexes) -> None:
     features = result.features
-    stored = {name: catalog.stream(features, name).index() for name in features.streams}
-    whole = {c: key for c, key in keys.items() if all(key in index for index in stored.values())}
+    # Published audio features simply leave out the clips that have no sound.
+    absent = {
+        name: Entry.absent(next(iter(stored[name].values())).width)
+        for name, stream in features.streams.items()
+        if features.imported and stream.may_be_absent and stored[name]
+    }
+    whole = {
+        clip: key
+        for clip, key in keys.items()
+        if all(key in stored[name] or name in absent for name in _wanted(clip, features))
+        and any(key in index for index in stored.values())
+    }
     result.clips = list(whole)
-    result.entries = {name: [stored[name][key] for key in whole.values()] for name in stored}
+    for name in features.streams:
+        result.entries[name] = [stored[name].get(key) or absent[name] for key in whole.values()]
+    for name in features.views():
+        result.views[name] = {c.id: stored[name][k] for c, k in whole.items() if c.split == "train"}

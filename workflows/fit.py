@@ -1,7 +1,7 @@
 """The part of `train` that runs on each worker."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +13,12 @@ from components.model_folder import SavedModel
 from components.models.building import build_captioner
 from components.models.methods import METHODS
 from components.recipe import Recipe
+from components.retrieval.corpus import Corpus
 from components.training.clips import Room
 from components.training.engine import Engine, EngineFactory
 from components.training.loop import EpochDone, StepsDone, Trainer
 from infra.workspace import Workspace
+from workflows.corpora import Corpora
 from workflows.stored_clips import StoredClips
 
 
@@ -36,12 +38,15 @@ class Fit:
     validation: StoredClips
     initial: Path | None
     workspace: Workspace
+    corpora: Corpora
 
     def __call__(self, send: Callable[[Event], None]) -> None:
         """Leaves the trained model in the workspace."""
         recipe = self.recipe
         room = Room(best_device(), self.workspace.folder, recipe.train.workers)
         training = self.training.load(room)
+        if self.corpora.training:
+            training = replace(training, corpus=Corpus.load(self.corpora.training))
         validation = self.validation.load(room) if self.validation else None
         initial = SavedModel.load(self.initial, torch.device("cpu")).model if self.initial else None
         model = build_captioner(
@@ -52,6 +57,8 @@ class Fit:
         )
         trained = trainer.run(self.workspace.checkpoint, send)
         if trainer.is_first:
+            if self.corpora.captioning:
+                trained.model.use_corpus(Corpus.load(self.corpora.captioning))
             SavedModel(trained.model, recipe, self.features).save(self.workspace.model)
             send(Finished(trained.chosen_epoch, trained.captions_per_second))
 

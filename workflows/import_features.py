@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,9 @@ from components.datasets.loading import load_dataset
 from components.datasets.names import ClipNames
 from components.datasets.table import Clip, Dataset
 from components.errors import InputError, name_some
-from components.extractors.feature_set import Features, FeatureSet, Stream
+from components.extractors.feature_set import Features, FeatureSet, Stream, kind_for
 from components.extractors.published import Loaders, open_published
-from components.extractors.weights import pinned_stream
+from components.extractors.weights import network_folder, pinned_stream
 from components.keyframes.config import MOST_FRAMES, FrameRule
 from components.progress import note, progress
 from infra.feature_catalog import FeatureCatalog
@@ -32,7 +33,9 @@ def import_features(
         raise InputError(f"{set_name} is a set that reelcap extracts. Choose another --features.")
     dataset, catalog = load_dataset(dataset_source), FeatureCatalog()
     with open_published(source) as loaders:
-        matched = _match(dataset, loaders, source)
+        may_be_empty = Stream(kind=kind_for(stream)).may_be_absent
+        found = _match(dataset, loaders, source)
+        matched = {clip: partial(load, may_be_empty) for clip, load in found.items()}
         # Every array is checked before any is stored, so a bad file changes nothing.
         with progress("Checking", len(matched), "clips") as bar:
             shapes = {}
@@ -40,14 +43,17 @@ def import_features(
                 shapes[clip.id] = load().values.shape
                 bar.advance()
         earlier = catalog.imported_sets().get(set_name)
-        steps = sorted(shape[0] for shape in shapes.values())[len(shapes) // 2]
+        filled = {clip: shape for clip, shape in shapes.items() if shape[0]}
+        if not filled:
+            raise InputError(f"Every array in {source} is empty. Leave this stream out.")
+        steps = sorted(shape[0] for shape in filled.values())[len(filled) // 2]
         features = _with_stream(earlier, set_name, stream, network, steps)
         store = catalog.stream(features, stream)
-        _check_widths(shapes, [entry.width for entry in store.index().values()], source)
+        width = _checked_width(filled, [entry.width for entry in store.index().values()], source)
         catalog.record(features)
         with closing(PartWriter(store)) as parts, progress("Storing", len(matched), "clips") as bar:
             for clip, load in matched.items():
-                parts.add(imported_key(dataset, clip), load())
+                parts.add(imported_key(dataset, clip), Features(load().values.reshape(-1, width)))
                 bar.advance()
     missing = [clip.id for clip in dataset.clips if clip.id not in shapes]
     if missing:
@@ -55,7 +61,9 @@ def import_features(
     return {"imported": len(matched), "missing": len(missing), "missing_clips": missing}
 
 
-def _match(dataset: Dataset, loaders: Loaders, source: Path) -> dict[Clip, Callable[[], Features]]:
+def _match(
+    dataset: Dataset, loaders: Loaders, source: Path
+) -> dict[Clip, Callable[[bool], Features]]:
     names, owners = ClipNames(dataset.clips), dict[Clip, str]()
     for name in loaders:
         clip = names.find(name, str(source))
@@ -73,8 +81,8 @@ def _match(dataset: Dataset, loaders: Loaders, source: Path) -> dict[Clip, Calla
 def _with_stream(
     earlier: FeatureSet | None, set_name: str, name: str, network: str | None, steps: int
 ) -> FeatureSet:
-    known = earlier.streams.get(name, Stream()) if earlier else Stream()
-    stream = pinned_stream(Stream(network)) if network else known
+    known = (earlier and earlier.streams.get(name)) or Stream()
+    stream = _described(name, network) if network or not known.network else known
     if known.network and known.network != stream.network:
         raise InputError(
             f"The {name} stream of {set_name} came from {known.network}. "
@@ -87,7 +95,17 @@ def _with_stream(
     return FeatureSet(set_name, {name: stream}, frames, imported=True)
 
 
-def _check_widths(shapes: dict[str, tuple[int, ...]], stored: list[int], source: Path) -> None:
+def _described(name: str, network: str | None) -> Stream:
+    stream = pinned_stream(Stream(network, kind=kind_for(name)))
+    if network and stream.kind == "motion":
+        from components.extractors.motion import frames_per_window
+
+        if not frames_per_window(network_folder(stream)):  # there is no flag to say the kind
+            return replace(stream, kind="image")
+    return stream
+
+
+def _checked_width(shapes: dict[str, tuple[int, ...]], stored: list[int], source: Path) -> int:
     width = stored[0] if stored else next(iter(shapes.values()))[1]
     for clip, shape in shapes.items():
         if shape[1] != width:
@@ -95,3 +113,4 @@ def _check_widths(shapes: dict[str, tuple[int, ...]], stored: list[int], source:
                 f"{source}: {clip} has shape {shape}, but this stream's width is {width}. "
                 "Save every clip as (steps, width), or use another --stream."
             )
+    return width

@@ -38,7 +38,9 @@ def keyframes(
 
     def pick(video: Path) -> tuple[dict[str, Any], Any]:
         try:
-            picked = PickedFrames(video, rule, hold=bool(sheet), threads=usable_cpus() // workers)
+            picked = PickedFrames(
+                video, rule, "picked" if sheet else "none", usable_cpus() // workers
+            )
             strip = draw_strip(video.name, picked) if sheet else None
         except Exception as error:  # whatever one video causes, the others go on
             return {"video": str(video), "error": VideoError.describe(video, error)}, None

@@ -2,18 +2,22 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
+from components.datasets.table import Clip
 from components.errors import InputError
 from components.extractors.weights import pinned_stream
 from components.hardware import best_device
 from components.model_folder import SavedModel
+from components.progress import note
 from components.recipe import parse_recipe
+from components.retrieval.corpus import Corpus
 from components.validation import Tree, merge
 from infra.home import home, is_run_id
+from workflows.corpora import captioning_corpus
 from workflows.presets import FEATURE_KEYS, load_feature_set, override_features, split_overrides
 
 _MLFLOW_URI = re.compile(r"(runs|models):/.+")
@@ -34,8 +38,10 @@ def model_folder(reference: str) -> Iterator[Path]:
         )
 
 
-def open_model(reference: str, changes: Tree, set_name: str | None = None) -> SavedModel:
-    """changes: overrides of how it decodes and picks frames."""
+def open_model(
+    reference: str, changes: Tree, set_name: str | None = None, clips: Sequence[Clip] = ()
+) -> SavedModel:
+    """changes: overrides of how it decodes and picks frames. clips: the dataset, if any."""
     feature_changes, changes = split_overrides(changes, *FEATURE_KEYS)
     recipe_changes, others = split_overrides(changes, "decode", "seed")
     if others:
@@ -46,6 +52,8 @@ def open_model(reference: str, changes: Tree, set_name: str | None = None) -> Sa
     with model_folder(reference) as folder:
         saved = SavedModel.load(folder, best_device())
     recipe = parse_recipe(merge(asdict(saved.recipe), recipe_changes), "overrides")
+    if "corpus" in recipe_changes.get("decode", {}) and (other := captioning_corpus(recipe, clips)):
+        saved.model.use_corpus(Corpus.load(other))
     features = load_feature_set(set_name) if set_name else saved.features
     for name, own in saved.features.streams.items():
         given = features.streams.get(name, own)
@@ -55,4 +63,11 @@ def open_model(reference: str, changes: Tree, set_name: str | None = None) -> Sa
                 f"The model was trained on {own.network}, but {features.name} comes from "
                 f"{given.network}. Choose a set from the same network."
             )
-    return SavedModel(saved.model, recipe, override_features(features, feature_changes))
+    features = override_features(replace(features, augment=0), feature_changes)
+    trained_on = saved.features.streams
+    if used := {name: own for name, own in features.streams.items() if name in trained_on}:
+        features = replace(features, streams=used)
+    muted = tuple(n for n, own in trained_on.items() if own.may_be_absent and n not in used)
+    for name in muted:
+        note(f"The {name} stream is masked for every clip.")
+    return SavedModel(saved.model, recipe, features, muted)

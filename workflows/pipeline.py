@@ -1,58 +1,47 @@
-"""Videos through the extraction stages: in this process for a few, on Ray Data for many."""
+"""Work through a few stages: in this process for a little, on Ray Data for much."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Generic, TypeVar
 
-from components.extractors.feature_set import FeatureSet
-from components.extractors.stages import FrameStage, NetworkStage, VideoJob
 from components.hardware import best_device
-from components.progress import progress
 from infra import budget
 from infra.ray_data import StageFactory, map_batches
 from infra.ray_runtime import start_ray
 
-# Up to here, starting Ray and its workers would take longer than it saves.
-MOST_VIDEOS_IN_PROCESS = 32
-_FRAMES_PER_CPU_BATCH, _FRAMES_PER_GPU_BATCH = 32, 256
+T = TypeVar("T")
 
 
-class Pipeline:
-    """Keeps its networks loaded between calls. `features` must be pinned."""
+class Pipeline(Generic[T]):
+    """Keeps its stages loaded between calls. The last one is the one that gains from a GPU."""
 
-    def __init__(self, features: FeatureSet) -> None:
-        self._frame_count = features.frames.count
-        self._factories: list[StageFactory[VideoJob]] = [
-            partial(FrameStage, features),
-            partial(NetworkStage, features),
-        ]
+    def __init__(
+        self, factories: Sequence[StageFactory[T]], cpu_batch: int = 1, gpu_batch: int = 1
+    ) -> None:
+        self._factories, self._sizes = factories, {False: cpu_batch, True: gpu_batch}
 
-    def run(self, jobs: Sequence[VideoJob], allow_ray: bool = True) -> Iterator[VideoJob]:
-        """Each job with its features or its error, in any order."""
-        on_ray = allow_ray and len(jobs) > MOST_VIDEOS_IN_PROCESS
-        batches = self._on_ray(jobs) if on_ray else self._in_process(jobs)
-        with progress("Extracting", len(jobs), "videos") as bar:
-            for batch in batches:
-                yield from batch
-                bar.advance(len(batch))
+    def run(self, items: Sequence[T], on_ray: bool) -> Iterator[T]:
+        """Each item after all stages, in any order."""
+        for batch in self._on_ray(items) if on_ray else self._in_process(items):
+            yield from batch
 
     @cached_property
-    def _stages(self) -> list[Callable[[list[VideoJob]], list[VideoJob]]]:
+    def _stages(self) -> list[Callable[[list[T]], list[T]]]:
         return [make() for make in self._factories]
 
-    def _in_process(self, jobs: Sequence[VideoJob]) -> Iterator[list[VideoJob]]:
-        for batch in self._batches(jobs, best_device().type == "cuda"):
+    def _in_process(self, items: Sequence[T]) -> Iterator[list[T]]:
+        for batch in self._batches(items, best_device().type == "cuda"):
             for stage in self._stages:
                 batch = stage(batch)
             yield batch
 
-    def _on_ray(self, jobs: Sequence[VideoJob]) -> Iterator[list[VideoJob]]:
+    def _on_ray(self, items: Sequence[T]) -> Iterator[list[T]]:
         start_ray()
         resources = budget.cluster_resources()
-        batches = self._batches(jobs, resources.gpus > 0)
+        batches = self._batches(items, resources.gpus > 0)
         pools = budget.extraction_pools(resources, len(batches))
-        return map_batches(batches, self._factories, pools)
+        return map_batches(batches, self._factories, pools[-len(self._factories) :])
 
-    def _batches(self, jobs: Sequence[VideoJob], on_gpu: bool) -> list[list[VideoJob]]:
-        frames = _FRAMES_PER_GPU_BATCH if on_gpu else _FRAMES_PER_CPU_BATCH
-        size = max(1, frames // self._frame_count)
-        return [list(jobs[start : start + size]) for start in range(0, len(jobs), size)]
+    def _batches(self, items: Sequence[T], on_gpu: bool) -> list[list[T]]:
+        size = self._sizes[on_gpu]
+        return [list(items[start : start + size]) for start in range(0, len(items), size)]

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from components.errors import InputError, suggest
 from components.extractors.feature_set import FeatureSet
+from components.extractors.stream_changes import changed_streams
 from components.validation import Tree, merge, read_yaml, validate
 from infra.feature_catalog import FeatureCatalog
 
-FEATURE_KEYS = ("frames", "streams")
+FEATURE_KEYS = ("frames", "streams", "augment")
 
 
 def shipped(kind: str) -> dict[str, Path]:
@@ -45,7 +46,7 @@ def load_feature_set(name: str) -> FeatureSet:
         return imported[name]
     path = find_preset("feature_sets", name, imported)
     own_name = "-".join(path.stem.split())
-    return validate(FeatureSet, {"name": own_name} | read_yaml(path), str(path))
+    return validate(FeatureSet, _changed({"name": own_name}, read_yaml(path), str(path)), str(path))
 
 
 def split_overrides(changes: Tree, *keys: str) -> tuple[Tree, Tree]:
@@ -55,9 +56,18 @@ def split_overrides(changes: Tree, *keys: str) -> tuple[Tree, Tree]:
 
 
 def override_features(features: FeatureSet, changes: Tree) -> FeatureSet:
-    if changes and features.imported:
+    streams = changes.get("streams")
+    only_removes = len(changes) == 1 and isinstance(streams, dict) and not any(streams.values())
+    if changes and features.imported and not only_removes:
         raise InputError(
             f"{features.name} holds imported features, which {next(iter(changes))} settings "
             "can't change. Leave them out, or use a set that is extracted from video."
         )
-    return validate(FeatureSet, merge(asdict(features), changes), "overrides")
+    return validate(FeatureSet, _changed(asdict(features), changes, features.name), "overrides")
+
+
+def _changed(tree: Tree, changes: Tree, source: str) -> Tree:
+    if not isinstance(changes.get("streams"), dict):
+        return merge(tree, changes)
+    streams = changed_streams(tree.get("streams", {}), changes["streams"], source)
+    return merge(tree, changes) | {"streams": streams}

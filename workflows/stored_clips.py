@@ -1,6 +1,6 @@
 """Clips whose features are in the store: small enough to send to a worker, which loads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from components.datasets.table import Clip
 from components.settings import digest
@@ -13,12 +13,20 @@ from workflows.extract import Extraction
 class StoredClips:
     clips: list[Clip]
     entries: dict[str, list[Entry]]
+    augmented: list[dict[str, list[Entry]]] = field(default_factory=list)
 
     @classmethod
     def of(cls, extraction: Extraction, split: str) -> "StoredClips":
         rows = [row for row, clip in enumerate(extraction.clips) if clip.split == split]
-        entries = {name: [every[row] for row in rows] for name, every in extraction.entries.items()}
-        return cls([extraction.clips[row] for row in rows], entries)
+        features, clips = extraction.features, [extraction.clips[row] for row in rows]
+        entries = {
+            name: [extraction.entries[name][row] for row in rows] for name in features.streams
+        }
+        views: list[dict[str, list[Entry]]] = [{} for _ in range(features.augment)]
+        for view in features.views() if split == "train" else ():
+            name, number = features.source_of(view)
+            views[number - 1][name] = [extraction.views[view][clip.id] for clip in clips]
+        return cls(clips, entries, list(filter(None, views)))
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -29,14 +37,20 @@ class StoredClips:
 
     def fingerprint(self) -> str:
         """Of the ids, the captions and the feature values, and not of where they are kept."""
-        checksums = {name: [e.checksum for e in entries] for name, entries in self.entries.items()}
-        return digest([[(clip.id, clip.captions) for clip in self.clips], checksums])
+        checksums = [
+            {name: [entry.checksum for entry in entries] for name, entries in view.items()}
+            for view in (self.entries, *self.augmented)
+        ]
+        return digest([[(clip.id, clip.captions) for clip in self.clips], *checksums])
 
     def load(self, room: Room) -> ClipSet:
-        streams = {
-            name: StreamTable(
-                [e.steps for e in entries], entries[0].width, read_entries(entries), room
-            )
-            for name, entries in self.entries.items()
-        }
-        return ClipSet([c.id for c in self.clips], streams, [c.captions for c in self.clips])
+        plain, *augmented = (
+            {name: _table(entries, room) for name, entries in view.items()}
+            for view in (self.entries, *self.augmented)
+        )
+        ids, captions = [clip.id for clip in self.clips], [clip.captions for clip in self.clips]
+        return ClipSet(ids, plain, captions, augmented)
+
+
+def _table(entries: list[Entry], room: Room) -> StreamTable:
+    return StreamTable([e.steps for e in entries], entries[0].width, read_entries(entries), room)

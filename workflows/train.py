@@ -26,8 +26,9 @@ from infra.home import home
 from infra.ray_train import run_on_workers
 from infra.tracking import Run, tracked_run
 from infra.workspace import workspace
+from workflows.corpora import Corpora, captioning_corpus, training_corpus
 from workflows.evaluate import score_split
-from workflows.extract import ensure_features
+from workflows.extract import Extraction, ensure_features
 from workflows.fit import Fit
 from workflows.models import model_folder
 from workflows.monitor import Monitor
@@ -58,9 +59,16 @@ def train(
         initial = SavedModel.load(init_folder, torch.device("cpu")) if init_folder else None
         recipe, features = _settle(recipe_name, size, set_name, parse_overrides(overrides), initial)
         _check_dataset(dataset)
+        corpora = Corpora(
+            training_corpus(recipe, dataset.clips), captioning_corpus(recipe, dataset.clips)
+        )
 
         extraction = ensure_features(dataset, dataset.clips, features)
         extraction.require("train")
+        if not initial:
+            _drop_unheard_streams(extraction)
+        for remark in recipe.model.remarks(extraction.features.streams):
+            note(remark)
         stored = {split: StoredClips.of(extraction, split) for split in SPLITS}
         _check_captions(stored["train"], recipe.train, source)
         if initial:
@@ -71,7 +79,7 @@ def train(
                 "clips": {split: len(clips) for split, clips in stored.items()},
             },
             "init": weights_digest(init_folder) if init_folder else None,
-        }
+        } | ({"corpus": corpora.training.name} if corpora.training else {})
 
         place = stack.enter_context(workspace(_resume_key(recipe, inputs)))
         run = stack.enter_context(tracked_run(f"{recipe.method}-{features.name}", place.run_id()))
@@ -80,7 +88,9 @@ def train(
         run.log_params(asdict(recipe) | inputs | described)
         run.log_document("recipe.yaml", asdict(recipe))
 
-        fit = Fit(recipe, extraction.features, stored["train"], stored["val"], init_folder, place)
+        fit = Fit(
+            recipe, extraction.features, stored["train"], stored["val"], init_folder, place, corpora
+        )
         with Monitor(run) as monitor:
             if recipe.train.engine == "torch":
                 fit(monitor)
@@ -112,9 +122,23 @@ def _settle(
         note("DeepSpeed is not installed, so the plain PyTorch engine trains.")
         changes = merge(changes, {"train": {"engine": "torch"}})
     recipe = parse_recipe(merge(asdict(recipe), changes), "overrides")
+    recipe = replace(recipe, model=recipe.model.resolved())
     inherits = initial is not None and recipe.features == initial.features.name
     features = initial.features if initial and inherits else load_feature_set(recipe.features)
     return recipe, override_features(features, feature_changes)
+
+
+def _drop_unheard_streams(extraction: Extraction) -> None:
+    """Weights that never trained would spoil the caption of the first video that has sound."""
+    features, entries = extraction.features, StoredClips.of(extraction, "train").entries
+    heard = {n: own for n, own in features.streams.items() if any(e.steps for e in entries[n])}
+    if not heard:
+        raise InputError(
+            f"No training clip has sound, and {features.name} has no other stream. Add one."
+        )
+    for name in features.streams.keys() - heard.keys():
+        note(f"No training clip has {name}, so the model is built without that stream.")
+    extraction.features = replace(features, streams=heard)
 
 
 def _check_out(out: Path) -> None:

@@ -18,8 +18,8 @@ class DecodeState(Protocol):
 
 
 class Decoder(Protocol):
-    tokenizer: Tokenizer
-
+    @property
+    def tokenizer(self) -> Tokenizer: ...
     @property
     def device(self) -> torch.device: ...
     def step(self, tokens: Tensor, state: Any) -> tuple[Tensor, DecodeState]: ...

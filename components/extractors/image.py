@@ -1,18 +1,15 @@
 """Image networks from timm and transformers, each with its own preprocessing."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from components.errors import InputError
+from components.extractors.inputs import Embed, Preprocess
+from components.extractors.weights import load_transformers
 from components.files import read_json
-
-Preprocess = Callable[[NDArray[Any]], Tensor]  # (height, width, 3) uint8 -> (3, side, side)
-Embed = Callable[[Tensor], Tensor]  # (images, 3, side, side) -> (images, width)
 
 
 def load_preprocess(folder: Path) -> Preprocess:
@@ -34,7 +31,8 @@ def load_preprocess(folder: Path) -> Preprocess:
         raise InputError(f"{folder} has no image preprocessing. Name an image network.") from None
     # The layout is stated, or a picture 3 pixels high would be read as channels first.
     options = {"return_tensors": "pt", "input_data_format": "channels_last"}
-    return lambda picture: processor(picture, **options)["pixel_values"][0]
+    # A video network's processor adds an axis of frames.
+    return lambda picture: processor(picture, **options)["pixel_values"].flatten(0, -4)[0]
 
 
 def load_embed(folder: Path, device: torch.device) -> Embed:
@@ -55,29 +53,20 @@ def _load_timm(folder: Path, device: torch.device) -> Embed:
 
 
 def _load_transformers(folder: Path, device: torch.device) -> Embed:
-    from transformers import AutoModel, logging
-
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    network, report = AutoModel.from_pretrained(
-        folder,
-        dtype=torch.float32,
-        use_safetensors=True,
-        trust_remote_code=False,
-        output_loading_info=True,
-    )
-    # A classifier's checkpoint has no pooler, and transformers would fill in a random one.
-    missing = sorted(report["missing_keys"])
-    if untrained := [name for name in missing if not name.startswith("pooler.")]:
-        raise InputError(f"{folder} has no weights for {untrained[0]}. Name a complete network.")
+    # A classifier's checkpoint has no pooler.
+    network = load_transformers(folder, "AutoModel", may_lack=("pooler.",))
     if hasattr(network, "text_model"):
         del network.text_model
-    network.eval().to(device)
+    network.to(device)
     forward = getattr(network, "get_image_features", network)
 
     def embed(images: Tensor) -> Tensor:
         output = forward(pixel_values=images)
         pooled = output if isinstance(output, Tensor) else getattr(output, "pooler_output", None)
-        return output.last_hidden_state[:, 0] if missing or pooled is None else pooled.flatten(1)
+        return (
+            output.last_hidden_state[:, 0]
+            if network.lacking or pooled is None
+            else pooled.flatten(1)
+        )
 
     return embed

@@ -15,7 +15,7 @@ from components.extractors.feature_set import Features
 MOST_VALUES_PER_CLIP = 2**26
 _FORMS = "Give a folder of .npy files, an .npz or an HDF5 file, with one array per clip id."
 
-Loaders = Mapping[str, Callable[[], Features]]
+Loaders = Mapping[str, Callable[[bool], Features]]  # given whether it may be empty
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def _entries(container: Any, names: list[str], source: Path) -> Loaders:
     }
 
 
-def _checked(read: Callable[[], Any], place: str) -> Features:
+def _checked(read: Callable[[], Any], place: str, may_be_empty: bool) -> Features:
     try:
         array = read()
         if array.size > MOST_VALUES_PER_CLIP:
@@ -60,8 +60,8 @@ def _checked(read: Callable[[], Any], place: str) -> Features:
         values = np.asarray(array).astype(np.float32, casting="same_kind")
     except (OSError, ValueError, TypeError, EOFError, AttributeError, zipfile.BadZipFile) as error:
         raise InputError(f"{place} is not an array of numbers ({error}). Save it again.") from None
-    if values.ndim not in (1, 2) or not values.size:
+    if values.ndim not in (1, 2) or not (values.size or may_be_empty):
         raise InputError(f"{place} has shape {values.shape}. Save it as (steps, width) or (width).")
     if not np.isfinite(values).all():
         raise InputError(f"{place} holds NaN or infinity. Compute it again, or remove it.")
-    return Features(np.atleast_2d(values))
+    return Features(np.atleast_2d(values) if values.size else np.empty((0, 0), np.float32))

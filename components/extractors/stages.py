@@ -1,20 +1,24 @@
-"""Extraction as two plain callables over a batch of videos: frames, then networks."""
+"""Extraction as two plain callables over a batch of videos: reading, then networks."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from components.errors import VideoError
+from components.extractors.audio import SoundReader
 from components.extractors.feature_set import Features, FeatureSet
-from components.extractors.image import load_embed, load_preprocess
-from components.extractors.weights import network_folder
+from components.extractors.inputs import Embed, Inputs
+from components.extractors.kinds import load_network, load_reader
+from components.extractors.pictures import augmented
+from components.extractors.sampling import Gathering, PictureReader
 from components.hardware import autocast, best_device, gains_from_bf16
-from components.keyframes.picking import PickedFrames
+from components.keyframes.config import FrameRule
+from components.keyframes.picking import Hold, PickedFrames
 
-_IMAGES_PER_BATCH = {"cpu": 16, "cuda": 256}
+_IMAGE_VALUES = 3 * 224 * 224
+_VALUES_PER_BATCH = {"cpu": 16 * _IMAGE_VALUES, "cuda": 256 * _IMAGE_VALUES}
 
 
 @dataclass
@@ -22,66 +26,89 @@ class VideoJob:
     """One video on its way through the stages."""
 
     video: Path
-    streams: tuple[str, ...]
-    seconds: list[float] = field(default_factory=list)
-    inputs: dict[str, NDArray[np.float32]] = field(default_factory=dict)  # (frames, 3, side, side)
+    streams: tuple[str, ...]  # and views of them
+    inputs: dict[str, Inputs] = field(default_factory=dict)
     features: dict[str, Features] = field(default_factory=dict)
     error: str | None = None
 
 
 class FrameStage:
-    """Decodes each video once, and prepares its frames for every stream."""
+    """Decodes each video once, and prepares its frames and sound for every stream."""
 
     def __init__(self, features: FeatureSet) -> None:
-        self._rule = features.frames
-        self._preprocess = {
-            name: load_preprocess(network_folder(stream))
-            for name, stream in features.streams.items()
-        }
+        self._features = features
+        self._readers = {name: load_reader(stream) for name, stream in features.streams.items()}
 
     def __call__(self, jobs: list[VideoJob]) -> list[VideoJob]:
         for job in jobs:
             try:
-                self._prepare(job)
+                job.inputs = self._read(job)
             except Exception as error:  # whatever one video causes, the others go on
                 job.error = VideoError.describe(job.video, error)
         return jobs
 
-    def _prepare(self, job: VideoJob) -> None:
-        picked = PickedFrames(job.video, self._rule, threads=torch.get_num_threads())
-        by_frame = [
-            [self._preprocess[name](picture).numpy() for name in job.streams]
-            for picture in picked.pictures()
-        ]
-        job.inputs = dict(zip(job.streams, map(np.stack, zip(*by_frame, strict=True)), strict=True))
-        job.seconds = [moment.seconds for moment in picked.selection.moments]
+    def _read(self, job: VideoJob) -> dict[str, Inputs]:
+        readers = {name: self._readers[self._features.source_of(name)[0]] for name in job.streams}
+        seeing = {name: r for name, r in readers.items() if isinstance(r, PictureReader)}
+        heard = {name: r(job.video) for name, r in readers.items() if isinstance(r, SoundReader)}
+        return heard | (self._read_pictures(job.video, seeing) if seeing else {})
+
+    def _read_pictures(self, video: Path, readers: dict[str, PictureReader]) -> dict[str, Inputs]:
+        windows_only = all(reader.window for reader in readers.values())
+        rule = FrameRule("uniform") if windows_only else self._features.frames
+        hold: Hold = "any" if any(r.takes_other_frames for r in readers.values()) else "picked"
+        picked = PickedFrames(video, rule, hold, torch.get_num_threads())
+        gatherings = {name: Gathering(reader, picked) for name, reader in readers.items()}
+        frames = sorted({frame for own in gatherings.values() for frame in own.wanted})
+        size = video.stat().st_size  # as a seed, it is the same wherever the file is
+        for frame, picture in zip(frames, picked.pictures(frames), strict=True):
+            views = {0: picture}
+            for name, gathering in gatherings.items():
+                if frame in gathering.wanted:
+                    if (view := self._features.source_of(name)[1]) not in views:
+                        views[view] = augmented(picture, (size, view))
+                    gathering.take(frame, views[view])
+        return {name: gathering.inputs() for name, gathering in gatherings.items()}
 
 
 class NetworkStage:
     """Runs each stream's network, on batches that span videos."""
 
     def __init__(self, features: FeatureSet) -> None:
-        self._device = best_device()
-        self._embed = {
-            name: load_embed(network_folder(stream), self._device)
-            for name, stream in features.streams.items()
-        }
+        self._features, self._device = features, best_device()
+        loaded: dict[object, Embed] = {}
+        self._embed = {}
+        for name, stream in features.streams.items():
+            # Flow runs through the same network as the pictures' own stream does.
+            key = (
+                stream.network if stream.kind in ("image", "motion", "flow") else name,
+                stream.revision,
+            )
+            if key not in loaded:
+                loaded[key] = load_network(stream, self._device)
+            self._embed[name] = loaded[key]
 
     def __call__(self, jobs: list[VideoJob]) -> list[VideoJob]:
-        for name in self._embed:
-            by_size: dict[tuple[int, ...], list[VideoJob]] = {}  # some networks keep the aspect
-            for job in jobs:
-                if name in job.inputs:
-                    by_size.setdefault(job.inputs[name].shape[1:], []).append(job)
-            for alike in by_size.values():
-                self._run(name, alike)
+        alike: dict[tuple[str, tuple[int, ...]], list[VideoJob]] = {}  # some keep the aspect
+        for job in jobs:
+            for name, inputs in list(job.inputs.items()):
+                if len(inputs.values):
+                    alike.setdefault((name, inputs.values.shape[1:]), []).append(job)
+                else:
+                    job.features[name] = Features(job.inputs.pop(name).values, [])
+        for (name, _), group in alike.items():
+            self._run(name, group)
         return jobs
 
     def _run(self, name: str, jobs: list[VideoJob]) -> None:
-        images = torch.from_numpy(np.concatenate([job.inputs.pop(name) for job in jobs]))
+        embed = self._embed[self._features.source_of(name)[0]]
+        given = [job.inputs.pop(name) for job in jobs]
+        inputs = torch.from_numpy(np.concatenate([own.values for own in given]))
+        batches = inputs.split(max(1, _VALUES_PER_BATCH[self._device.type] // inputs[0].numel()))
         with torch.inference_mode(), autocast(self._device, gains_from_bf16(self._device)):
-            batches = images.split(_IMAGES_PER_BATCH[self._device.type])
-            values = torch.cat([self._embed[name](batch.to(self._device)) for batch in batches])
-        by_job = values.float().cpu().split([len(job.seconds) for job in jobs])
-        for job, clip_values in zip(jobs, by_job, strict=True):
-            job.features[name] = Features(clip_values.numpy(), job.seconds)
+            outputs = torch.cat([embed(batch.to(self._device)) for batch in batches])
+        by_job = outputs.float().cpu().split([len(own.values) for own in given])
+        for job, own, values in zip(jobs, given, by_job, strict=True):
+            if own.spans:
+                values = torch.stack([values[row, a:b].mean(0) for row, a, b in own.spans])
+            job.features[name] = Features(values.numpy(), own.seconds)

@@ -2,15 +2,20 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 from components.errors import InputError
 from components.extractors.feature_set import FeatureSet, Stream
+from components.extractors.torchvision_hub import is_torchvision_name, torchvision_folder
 from components.files import fingerprint
 from components.progress import note
 from components.settings import digest
 
 # Safetensors only: other weight files are pickles.
 _FILES = ["config.json", "*processor_config.json", "model*.safetensors", "model*.index.json"]
+# What a network that reads or writes text needs beside them.
+_TEXT_FILES = ["*.json", "merges.txt", "vocab.txt", "*.jinja", "*.model", "?_*/model.safetensors"]
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
 
 
 def pinned(features: FeatureSet) -> FeatureSet:
@@ -19,14 +24,18 @@ def pinned(features: FeatureSet) -> FeatureSet:
     return dataclasses.replace(features, streams=streams)
 
 
-def network_folder(stream: Stream) -> Path:
+def network_folder(stream: Stream, text: bool = False) -> Path:
+    """text: with its tokenizer."""
+    text = text or stream.kind == "descriptions"
     assert stream.network, "only a stream with a network has weights"
     if Path(stream.network).is_dir():
         folder = Path(stream.network)
     elif Path(stream.network).is_absolute():
         raise InputError(f"The network's folder {stream.network} is missing. Put it back there.")
+    elif is_torchvision_name(stream.network):
+        folder = torchvision_folder(stream.network, stream.revision)
     else:
-        folder = _snapshot(stream.network, stream.revision)
+        folder = _snapshot(stream.network, stream.revision, text)
     if not _is_complete(folder):
         raise InputError(
             f"{stream.network} lacks config.json or model.safetensors. Name a network that has "
@@ -35,13 +44,42 @@ def network_folder(stream: Stream) -> Path:
     return folder
 
 
-def pinned_stream(stream: Stream) -> Stream:
+def load_transformers(folder: Path, class_name: str, may_lack: tuple[str, ...] = ()) -> Any:
+    """In eval mode. Its `lacking` lists the weights under `may_lack` that the folder lacks."""
+    import torch
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        network, report = getattr(transformers, class_name).from_pretrained(
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+    except ValueError:
+        raise InputError(
+            f"{folder} doesn't load as {class_name}. Name a network of the stream's kind."
+        ) from None
+    # transformers fills in whatever is missing at random.
+    network.lacking = sorted(report["missing_keys"])
+    if untrained := [name for name in network.lacking if not name.startswith(may_lack)]:
+        raise InputError(f"{folder} has no weights for {untrained[0]}. Name a complete network.")
+    return network.eval()
+
+
+def pinned_stream(stream: Stream, text: bool = False) -> Stream:
     if stream.network is None:
         return stream
+    if stream.word_vectors:
+        stream = _with_pinned_vectors(stream, Path(stream.word_vectors).expanduser().resolve())
+    assert stream.network
     local = Path(stream.network).expanduser()
     if not local.is_dir():
         stream = dataclasses.replace(stream, network=_hub_id(stream.network))
-        return dataclasses.replace(stream, revision=network_folder(stream).name)
+        return dataclasses.replace(stream, revision=network_folder(stream, text).name)
     files = sorted(file for pattern in _FILES for file in local.glob(pattern))
     current = dataclasses.replace(
         stream, network=str(local.resolve()), revision=digest([fingerprint(f) for f in files])
@@ -53,6 +91,18 @@ def pinned_stream(stream: Stream) -> Stream:
             "Restore its files, or train again."
         )
     return current
+
+
+def _with_pinned_vectors(stream: Stream, path: Path) -> Stream:
+    if not path.is_file():
+        raise InputError(
+            f"The word vectors {path} are missing. Correct the path, or put them back."
+        )
+    if stream.word_vectors_revision not in (None, current := fingerprint(path)):
+        raise InputError(
+            f"{path} has changed since these features were made. Restore it, or train again."
+        )
+    return dataclasses.replace(stream, word_vectors=str(path), word_vectors_revision=current)
 
 
 def _hub_id(name: str) -> str:
@@ -72,16 +122,21 @@ def _is_complete(folder: Path) -> bool:
     return (folder / "config.json").exists() and any(folder.glob("model*.safetensors"))
 
 
-def _snapshot(hub_id: str, revision: str | None) -> Path:
+def _snapshot(hub_id: str, revision: str | None, text: bool) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     try:
         # The cache comes first: reruns then need no network, and keep their revision.
-        config = try_to_load_from_cache(hub_id, "config.json", revision=revision)
-        if isinstance(config, str) and _is_complete(Path(config).parent):
-            return Path(config).parent
+        telling = "tokenizer.json" if text else "config.json"
+        cached = try_to_load_from_cache(hub_id, telling, revision=revision)
+        if isinstance(cached, str) and _is_complete(Path(cached).parent):
+            return Path(cached).parent
         note(f"Downloading {hub_id}")
-        return Path(snapshot_download(hub_id, revision=revision, allow_patterns=_FILES))
+        files = _FILES + _TEXT_FILES if text else _FILES
+        folder = snapshot_download(
+            hub_id, revision=revision, allow_patterns=files, ignore_patterns=_OTHER_RUNTIMES
+        )
+        return Path(folder)
     except Exception as error:  # the hub client's errors share no base class
         reason = str(error).strip().splitlines()[0]
         raise InputError(

@@ -1,8 +1,9 @@
 """From a video to its chosen frames, decoding it once where memory allows."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
 from components.errors import VideoError
 from components.keyframes.config import FrameRule
@@ -11,6 +12,8 @@ from components.media.decode import Frame, Picture, count_packets, decode_frames
 
 # Decoded frames wait for the choice up to this size; past it, the video is decoded again.
 MOST_HELD_BYTES = 320 * 2**20
+
+Hold = Literal["none", "picked", "any"]
 
 
 def even_indices(total: int, count: int) -> list[int]:
@@ -21,20 +24,25 @@ def even_indices(total: int, count: int) -> list[int]:
 class PickedFrames:
     """A video's frames under a rule. Raises `VideoError` if the video can't be read."""
 
-    def __init__(self, video: Path, rule: FrameRule, hold: bool = True, threads: int = 1) -> None:
+    def __init__(
+        self, video: Path, rule: FrameRule, hold: Hold = "picked", threads: int = 1
+    ) -> None:
+        """hold: which frames will be asked for, so that they needn't be decoded again."""
         self._video, self._threads = video, threads
         self._held: dict[int, Frame] = {}
+        self.seconds: list[float] = []  # of every frame
         if rule.method == "ms-ssim":
-            self.selection = select_keyframes(self._decode_holding(lambda _: hold), rule)
+            self.selection = select_keyframes(self._decode_holding(lambda _: hold != "none"), rule)
         else:
-            likely = set(even_indices(count_packets(video), rule.count) if hold else ())
-            seconds = [frame.seconds for frame in self._decode_holding(likely.__contains__)]
-            chosen = even_indices(len(seconds), rule.count)
-            self.selection = Selection([Moment(index, seconds[index]) for index in chosen])
+            likely = set(even_indices(count_packets(video), rule.count) if hold == "picked" else ())
+            deque(self._decode_holding(lambda index: hold == "any" or index in likely), maxlen=0)
+            chosen = even_indices(len(self.seconds), rule.count)
+            self.selection = Selection([Moment(index, self.seconds[index]) for index in chosen])
 
-    def pictures(self) -> Iterator[Picture]:
-        """One (height, width, 3) picture per moment, made one at a time."""
-        repeats = Counter(moment.frame for moment in self.selection.moments)
+    def pictures(self, indices: Iterable[int] | None = None) -> Iterator[Picture]:
+        """One (height, width, 3) picture at a time: by rising index, or else for each moment."""
+        picked = (moment.frame for moment in self.selection.moments)
+        repeats = Counter(picked if indices is None else indices)
         if repeats.keys() <= self._held.keys():
             frames = (self._held[index] for index in list(repeats))
         else:
@@ -49,6 +57,7 @@ class PickedFrames:
     def _decode_holding(self, wanted: Callable[[int], bool]) -> Iterator[Frame]:
         room = MOST_HELD_BYTES
         for frame in decode_frames(self._video, self._threads):
+            self.seconds.append(frame.seconds)
             if room >= 0 and wanted(frame.index):
                 self._held[frame.index] = frame
                 room -= frame.size_bytes

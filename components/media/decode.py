@@ -50,7 +50,7 @@ class Frame:
 
 def decode_frames(path: Path, threads: int = 1) -> Iterator[Frame]:
     """Every frame in display order. Raises `VideoError` if there is none, or one is damaged."""
-    with _opened(path) as (container, stream):
+    with opened(path) as (container, stream):
         stream.thread_type = "AUTO"
         stream.thread_count = threads
         usual_gap = 1 / float(stream.guessed_rate or 25)
@@ -74,12 +74,13 @@ def decode_frames(path: Path, threads: int = 1) -> Iterator[Frame]:
 
 def count_packets(path: Path) -> int:
     """Nearly always the number of frames, found without decoding."""
-    with _opened(path) as (container, stream):
+    with opened(path) as (container, stream):
         return sum(1 for packet in container.demux(stream) if packet.size and not packet.is_discard)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+def opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    """The file and its video track. FFmpeg's errors within the block become `VideoError`."""
     try:
         # An absolute path can't be mistaken for a URL.
         with av.open(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -10,10 +10,14 @@ from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 
 class Steps(NamedTuple):
-    """One stream of a batch of clips. What lies past a clip's length is arbitrary."""
+    """One stream of a batch of clips. What lies past a clip's length is arbitrary.
+
+    A clip that lacks the stream, such as a silent one, has length 0.
+    """
 
     values: Tensor  # (clips, steps, width)
     lengths: Tensor  # (clips,), on the CPU
+    seconds: Tensor | None = None  # (clips, steps); published features have none
 
     def mask(self) -> Tensor:
         """(clips, steps), true on real steps."""
@@ -32,6 +36,25 @@ class Captions(NamedTuple):
         inputs = pack_padded_sequence(self.tokens[:, :-1], self.lengths, batch_first=True)
         targets = pack_padded_sequence(self.tokens[:, 1:], self.lengths, batch_first=True)
         return inputs, targets.data
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]], clips: Sequence[int], device: torch.device) -> Self:
+        """rows: each with its start and end token, in any order."""
+        order = sorted(range(len(rows)), key=lambda row: -len(rows[row]))
+        longest = len(rows[order[0]])
+        tokens = [[*rows[row], *[0] * (longest - len(rows[row]))] for row in order]
+        return cls(
+            torch.tensor(tokens, device=device),
+            torch.tensor([len(rows[row]) - 1 for row in order]),
+            torch.tensor([clips[row] for row in order], device=device),
+        )
+
+    def last_of(self, packed: Tensor) -> Tensor:
+        """(tokens, width) in packed order -> each caption's last, (captions, width)."""
+        rows_per_step = (self.lengths > torch.arange(int(self.lengths[0]))[:, None]).sum(1)
+        starts = rows_per_step.cumsum(0) - rows_per_step
+        places = starts[self.lengths - 1] + torch.arange(len(self.lengths))
+        return packed.index_select(0, places.to(packed.device))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """A captioner ready to train: new, or continuing from another."""
 
+from itertools import chain
+
 import torch
 
 from components.errors import InputError
@@ -14,11 +16,13 @@ def build_captioner(
     seed: int,
     initial: Captioner | None = None,
 ) -> Captioner:
-    sentences = (sentence for clip in training.references for sentence in clip)
+    sentences = chain(*training.references, training.corpus.sentences if training.corpus else ())
     tokenizer = kind.make_tokenizer(config, sentences, initial.tokenizer if initial else None)
     torch.manual_seed(seed)
     model = kind(config, initial.widths if initial else training.widths, tokenizer)
     model.prepare(training)
+    if len(tokenizer) > (len(initial.tokenizer) if initial else 0):
+        model.load_pretrained()
     if initial:
         _inherit(model, initial)
     return model

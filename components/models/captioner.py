@@ -1,18 +1,19 @@
 """The interface between a model and the one training loop and search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
 from components.decoding.config import DecodeConfig
 from components.decoding.search import DecodeState, search
-from components.models.batch import Batch, CaptionedBatch
+from components.models.batch import Batch, CaptionedBatch, Captions
 from components.models.layers import Standardise
+from components.retrieval.corpus import Corpus
 from components.settings import Settings, bounded
 from components.text.vocabulary import Tokenizer, Vocabulary
 from components.training.clips import ClipSet
@@ -23,6 +24,14 @@ class ModelConfig(Settings):
     min_word_count: int = bounded(1, ge=1)
     label_smoothing: float = bounded(0.0, ge=0, lt=1)
 
+    def resolved(self) -> Self:
+        """With the files that it names checked, and named so that any worker finds them."""
+        return self
+
+    def remarks(self, streams: Collection[str]) -> list[str]:
+        """Which of its fields mean nothing, given the others and these streams."""
+        return []
+
 
 class Phase(NamedTuple):
     """A stretch of training with one loss and its own run of the learning-rate schedule."""
@@ -30,10 +39,12 @@ class Phase(NamedTuple):
     epochs: int
     loss: Callable[[CaptionedBatch], Tensor]
     learning_rate_scale: float = 1.0
+    validates: bool = True  # false while the model can't caption yet
 
 
 class Captioner(nn.Module, ABC):
     config_type: ClassVar[type[ModelConfig]]
+    decode_type: ClassVar[type[DecodeConfig]] = DecodeConfig
 
     def __init__(self, config: Any, widths: dict[str, int], tokenizer: Tokenizer) -> None:
         super().__init__()
@@ -42,7 +53,7 @@ class Captioner(nn.Module, ABC):
 
     @classmethod
     def make_tokenizer(
-        cls, config: ModelConfig, sentences: Iterable[str], inherited: Tokenizer | None = None
+        cls, config: Any, sentences: Iterable[str], inherited: Tokenizer | None = None
     ) -> Tokenizer:
         known = inherited if isinstance(inherited, Vocabulary) else Vocabulary()
         return known.extended(sentences, config.min_word_count)
@@ -54,6 +65,23 @@ class Captioner(nn.Module, ABC):
     def prepare(self, training: ClipSet) -> None:
         """Sees the training set once, before the first step."""
         self.standardise.fit({name: table.values for name, table in training.streams.items()})
+        self.standardise.keeps_seconds = all(table.is_timed for table in training.streams.values())
+        if training.corpus:
+            self.use_corpus(training.corpus)
+
+    def load_pretrained(self) -> None:
+        """Called unless every weight comes from a model that is being fine-tuned."""
+
+    def use_corpus(self, corpus: Corpus) -> None:
+        """For a model that retrieves: the sentences to retrieve from."""
+        self.corpus = corpus
+
+    def save_files(self, folder: Path) -> None:
+        """All that it needs beside its weights."""
+        self.tokenizer.save(folder)
+
+    def load_files(self, folder: Path) -> None:
+        """Reads what `save_files` wrote beside the tokenizer."""
 
     def phases(self, epochs: int) -> list[Phase]:
         return [Phase(epochs, self.loss)]
@@ -67,10 +95,15 @@ class Captioner(nn.Module, ABC):
         """tokens (rows,) -> logits of the next ones (rows, vocabulary), and the new state."""
 
     @abstractmethod
+    def teacher_forced(self, state: Any, captions: Captions) -> Tensor:
+        """From the clips' encoding: logits of all captions' tokens, in packed order."""
+
     def loss(self, batch: CaptionedBatch) -> Tensor:
         """Summed over the batch's tokens. The loop divides by the tokens of all workers."""
+        logits = self.teacher_forced(self.encode(batch), batch.captions)
+        return self.cross_entropy(logits, batch.captions.packed()[1])
 
-    def generate(self, batch: Batch, config: DecodeConfig) -> list[str]:
+    def generate(self, batch: Batch, config: Any, seed: int = 0) -> list[str]:
         """A model that chooses its words or captions in its own way overrides this."""
         found = search(self, self.encode(batch), len(batch.clip_ids), config)
         return [self.tokenizer.decode(tokens) for tokens in found]

@@ -1,17 +1,17 @@
 """A novel Multi-Layer Attention Framework for visual description prediction using BiLSTM."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from components.models.batch import Batch, CaptionedBatch, Steps
-from components.models.captioner import Captioner, ModelConfig
-from components.models.layers import RowBatchNorm, join_streams
-from components.models.recurrent import AdditiveAttention, AttentiveLSTM, LayerState
+from components.models.batch import Batch, Steps
+from components.models.joining import join_streams
+from components.models.layers import RowBatchNorm
+from components.models.lstm_captioner import LSTMCaptioner, State
+from components.models.recurrent import AdditiveAttention, AttentiveLSTM
+from components.models.word_captioner import WordConfig
 from components.settings import bounded
 from components.text.vocabulary import Tokenizer
 
@@ -25,25 +25,14 @@ _ATTENDS = {
 
 
 @dataclass(frozen=True)
-class MultiAttentionConfig(ModelConfig):
+class MultiAttentionConfig(WordConfig):
     variant: Literal["base", "base-batch-norm", "stacked", "multi-layer"] = "multi-layer"
     encoder_width: int = bounded(1024, ge=1)  # each way; the decoder is twice as wide
     attention_width: int = bounded(1024, ge=1)
-    word_width: int = bounded(256, ge=1)
-    dropout: float = bounded(0.5, ge=0, lt=1)
-    # Neither is in the paper. They help a narrow model to learn from few clips.
-    residual: bool = False  # between the decoder's layers
-    tie_words: bool = False  # the output layer's rows are the word vectors, of the decoder's width
+    residual: bool = False  # between the decoder's layers; not in the paper
 
 
-class State(NamedTuple):
-    layers: list[LayerState]
-
-    def select(self, rows: Tensor) -> "State":
-        return State([layer.select(rows) for layer in self.layers])
-
-
-class MultiAttention(Captioner):
+class MultiAttention(LSTMCaptioner):
     config_type = MultiAttentionConfig
 
     def __init__(
@@ -51,11 +40,10 @@ class MultiAttention(Captioner):
     ) -> None:
         super().__init__(config, widths, tokenizer)
         frame_width, width = sum(widths.values()), 2 * config.encoder_width
-        self.dropout = nn.Dropout(config.dropout)
+        self.residual = config.residual
         self.merge = nn.Linear(frame_width, width)
-        word_width = width if config.tie_words else config.word_width
-        self.words = None if config.tie_words else nn.Embedding(len(tokenizer), word_width)
-        self.encoder, self.decoder = nn.ModuleList(), nn.ModuleList()
+        word_width = config.word_width_at(width)
+        self.encoder = nn.ModuleList()
         for depth, attends in enumerate(_ATTENDS[config.variant]):
             below = width if depth else frame_width
             self.encoder.append(nn.LSTM(below, config.encoder_width, bidirectional=True))
@@ -63,12 +51,10 @@ class MultiAttention(Captioner):
             self.decoder.append(AttentiveLSTM(width if depth else word_width, width, attention))
         norm = RowBatchNorm if config.variant == "base-batch-norm" else nn.Identity
         self.encoder_norm, self.decoder_norm = norm(width), norm(width)  # Eq. 12 to 15
-        self.output = nn.Linear(width, len(tokenizer))
-        if config.tie_words:
-            nn.init.normal_(self.output.weight, std=width**-0.5)
+        self.add_word_layers(width)
 
     def encode(self, batch: Batch) -> State:
-        values, lengths = join_streams(self.standardise(batch.streams))
+        values, lengths, _ = join_streams(self.standardise(batch.streams))
         frames = pack_padded_sequence(values, lengths, batch_first=True, enforce_sorted=False)
         frames = frames._replace(data=self.dropout(frames.data))
         projected = self.merge(frames.data)
@@ -83,30 +69,3 @@ class MultiAttention(Captioner):
             hidden, cell = (both_ways.transpose(0, 1).flatten(1) for both_ways in last)
             layers.append(decoder.start(hidden, cell, context))
         return State(layers)
-
-    def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
-        return self._decode(tokens, [len(tokens)], state)
-
-    def loss(self, batch: CaptionedBatch) -> Tensor:
-        inputs, targets = batch.captions.packed()
-        state = self.encode(batch).select(batch.captions.clip_rows)
-        logits, _ = self._decode(inputs.data, inputs.batch_sizes.tolist(), state)
-        return self.cross_entropy(logits, targets)
-
-    def _embed(self, tokens: Tensor) -> Tensor:
-        table = self.words.weight if self.words else self.output.weight
-        # The output layer's rows are small beside the LSTM's other inputs.
-        scale = 1 if self.words else math.sqrt(self.output.in_features) / 2
-        return scale * nn.functional.embedding(tokens, table)
-
-    def _decode(
-        self, tokens: Tensor, rows_per_step: Sequence[int], state: State
-    ) -> tuple[Tensor, State]:
-        """Packed tokens (tokens,) -> logits (tokens, vocabulary). Eq. 3 to 11, layer by layer."""
-        flow = self.dropout(self._embed(tokens))
-        layers: list[LayerState] = []
-        for decoder, before in zip(self.decoder, state.layers, strict=True):
-            outputs, after = decoder(flow, rows_per_step, before)
-            flow = flow + outputs if layers and self.config.residual else outputs
-            layers.append(after)
-        return self.output(self.dropout(self.decoder_norm(flow))), State(layers)

@@ -20,12 +20,14 @@ class Memory(NamedTuple):
 class LayerState(NamedTuple):
     hidden: Tensor  # (rows, width)
     cell: Tensor
-    memory: Memory | None
+    memory: Memory | None = None
+    steady: Tensor | None = None  # (rows, 4·width): added to the gates at every step
 
     def select(self, rows: Tensor) -> "LayerState":
         memory = self.memory and Memory(*(part.index_select(0, rows) for part in self.memory))
+        steady = None if self.steady is None else self.steady.index_select(0, rows)
         return LayerState(
-            self.hidden.index_select(0, rows), self.cell.index_select(0, rows), memory
+            self.hidden.index_select(0, rows), self.cell.index_select(0, rows), memory, steady
         )
 
 
@@ -64,11 +66,16 @@ class AttentiveLSTM(nn.Module):
     def start(self, hidden: Tensor, cell: Tensor, steps: Steps) -> LayerState:
         return LayerState(hidden, cell, self.attention.remember(steps) if self.attention else None)
 
+    def blank(self, rows: int, steady: Tensor | None = None) -> LayerState:
+        """The state of a layer without attention that has read nothing yet."""
+        zeros = self.from_input.bias.new_zeros(rows, self.from_state.in_features)
+        return LayerState(zeros, zeros, None, steady)
+
     def forward(
         self, inputs: Tensor, rows_per_step: Sequence[int], state: LayerState
     ) -> tuple[Tensor, LayerState]:
         """Packed inputs (tokens, input width) -> packed outputs (tokens, width), and the state."""
-        hidden, cell, memory = state
+        hidden, cell, memory, steady = state
         from_state = linear_over_steps(self.from_state.weight)
         query = linear_over_steps(self.attention.query.weight) if self.attention else None
         outputs = []
@@ -78,12 +85,15 @@ class AttentiveLSTM(nn.Module):
                 memory = memory and Memory(*(part[:rows] for part in memory))
             if self.attention and query:
                 hidden = torch.cat([hidden, self.attention(query(hidden), memory)], dim=1)
-            gates, candidate = (from_input + from_state(hidden)).split(3 * cell.shape[1], dim=1)
+            summed = from_input + from_state(hidden)
+            if steady is not None:
+                summed = summed + steady[:rows]
+            gates, candidate = summed.split(3 * cell.shape[1], dim=1)
             admit, keep, emit = gates.sigmoid().chunk(3, dim=1)
             cell = torch.addcmul(keep * cell, admit, candidate.tanh())
             hidden = emit * cell.tanh()
             outputs.append(hidden)
-        return torch.cat(outputs), LayerState(hidden, cell, memory)
+        return torch.cat(outputs), LayerState(hidden, cell, memory, steady)
 
 
 def linear_over_steps(weight: Tensor) -> Callable[[Tensor], Tensor]:

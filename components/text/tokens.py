@@ -46,6 +46,11 @@ def detokenize(words: Iterable[str]) -> str:
     return _CLITIC.sub("", text)
 
 
+def normalise(sentence: str) -> str:
+    """As models write it: lower case, without punctuation."""
+    return detokenize(tokenize(sentence))
+
+
 @functools.lru_cache(maxsize=2**16)
 def _chunk_words(chunk: str, following: str) -> tuple[str, ...]:
     """The words of a run of characters without spaces."""

@@ -55,7 +55,7 @@ class CaptionBatches:
     def token_count(self, groups: Sequence[Group]) -> int:
         return int(self._lengths[np.concatenate(groups)].sum())
 
-    def batch(self, groups: Sequence[Group], device: torch.device) -> CaptionedBatch:
+    def batch(self, groups: Sequence[Group], device: torch.device, view: int = 0) -> CaptionedBatch:
         rows = np.concatenate(groups)
         rows = rows[np.argsort(-self._lengths[rows], kind="stable")]
         positions, clip_rows = np.unique(self._clip[rows], return_inverse=True)
@@ -65,6 +65,6 @@ class CaptionBatches:
             torch.from_numpy(lengths),
             torch.from_numpy(clip_rows).to(device),
         )
-        clips = self._clips.batch(positions.tolist())
+        clips = self._clips.batch(positions.tolist(), view)
         references = [self._clips.references[position] for position in positions]
         return CaptionedBatch(clips.clip_ids, clips.streams, captions, references)

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 import torch
-from numpy.typing import NDArray
 
+from components.extractors.feature_set import Features
 from components.models.batch import Batch, Steps
+from components.retrieval.corpus import Corpus
 
 _SHARE_OF_FREE_MEMORY = 0.4
 
@@ -40,24 +41,40 @@ class StreamTable:
         self,
         lengths: Sequence[int],
         width: int,
-        arrays: Iterable[tuple[int, NDArray[np.float32]]],
+        clips: Iterable[tuple[int, Features]],
         room: Room,
     ) -> None:
-        """arrays: (clip's position, values of shape (steps, width)), in any order."""
+        """clips: each one's position and features, in any order."""
         self._lengths = torch.tensor(lengths, dtype=torch.int64)
         self._starts = self._lengths.cumsum(0) - self._lengths
         self._device = room.device
         self.values = room.allocate(sum(lengths), width)
-        starts = self._starts.tolist()
-        for position, array in arrays:
-            self.values[starts[position] : starts[position] + len(array)] = torch.tensor(array)
+        starts, times, timed = self._starts.tolist(), np.zeros(sum(lengths), np.float32), True
+        for position, (values, seconds) in clips:
+            rows = slice(starts[position], starts[position] + len(values))
+            self.values[rows] = torch.tensor(values)
+            times[rows], timed = seconds or 0, timed and seconds is not None
+        self._seconds = torch.from_numpy(times) if timed else None
+
+    @classmethod
+    def of(cls, clips: Sequence[Features], room: Room) -> "StreamTable":
+        return cls([len(c.values) for c in clips], clips[0].values.shape[1], enumerate(clips), room)
+
+    @property
+    def is_timed(self) -> bool:
+        return self._seconds is not None
 
     def take(self, positions: Sequence[int]) -> Steps:
         chosen = torch.as_tensor(positions)
         lengths = self._lengths[chosen]
+        if not lengths.any():
+            nothing = torch.zeros(len(chosen), 1, self.values.shape[1], device=self._device)
+            return Steps(nothing, lengths, None if self._seconds is None else nothing[..., 0])
         offsets = torch.arange(int(lengths.max())).minimum(lengths[:, None] - 1)
-        rows = (self._starts[chosen, None] + offsets).to(self.values.device)
-        return Steps(torch.nn.functional.embedding(rows, self.values).to(self._device), lengths)
+        rows = (self._starts[chosen, None] + offsets).clamp(min=0)
+        values = torch.nn.functional.embedding(rows.to(self.values.device), self.values)
+        seconds = None if self._seconds is None else self._seconds[rows].to(self._device)
+        return Steps(values.to(self._device), lengths, seconds)
 
 
 @dataclass(frozen=True)
@@ -65,6 +82,8 @@ class ClipSet:
     ids: Sequence[str]
     streams: dict[str, StreamTable]
     references: Sequence[Sequence[str]] = ()
+    augmented: Sequence[dict[str, StreamTable]] = ()  # other views of the streams made of pictures
+    corpus: Corpus | None = None  # for a model that retrieves
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -73,6 +92,8 @@ class ClipSet:
     def widths(self) -> dict[str, int]:
         return {name: table.values.shape[1] for name, table in self.streams.items()}
 
-    def batch(self, positions: Sequence[int]) -> Batch:
-        streams = {name: table.take(positions) for name, table in self.streams.items()}
+    def batch(self, positions: Sequence[int], view: int = 0) -> Batch:
+        """view: any number, since it cycles through the plain view and the augmented ones."""
+        tables = self.streams | [{}, *self.augmented][view % (1 + len(self.augmented))]
+        streams = {name: table.take(positions) for name, table in tables.items()}
         return Batch([self.ids[position] for position in positions], streams)

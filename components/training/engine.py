@@ -51,6 +51,9 @@ class Engine:
     def _update(self, compute_loss: Callable[[], Tensor]) -> Tensor:
         loss = compute_loss()
         torch.autograd.backward(loss)
+        for parameter in self._parameters.values():
+            if parameter.grad is None:  # unused in this phase: treated as DeepSpeed treats it
+                parameter.grad = torch.zeros_like(parameter)
         if self._clip_norm:
             nn.utils.clip_grad_norm_(self._parameters.values(), self._clip_norm, foreach=True)
         self._optimizer.step()

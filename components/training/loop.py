@@ -89,20 +89,22 @@ class Trainer:
         for epoch in epochs[position.epochs :]:
             first_step = position.steps
             losses = self._train_epoch(epoch, lambda: tell(StepsDone(position.steps, total)))
-            tell(EpochDone(position.epochs, first_step, losses, self._validate()))
+            metrics = self._validate() if epoch.phase.validates else {}
+            tell(EpochDone(position.epochs, first_step, losses, metrics))
             if checkpoint and position.epochs < len(epochs):
                 self._save(checkpoint)
         chosen = position.epochs
         if clearly_better(position.best_cider, position.last_cider):
-            self._average.model.load_state_dict(self._best)
+            self._average.model.load_state_dict(self._best, strict=False)
             chosen = position.best_epoch
         return Trained(self._average.model, chosen, position.captions / position.seconds)
 
     def _plan(self) -> Iterator[_Epoch]:
-        per_epoch, left = self._batches.steps_per_epoch, self._config.max_steps or np.inf
-        for phase in self._model.phases(self._config.epochs):
-            steps = int(min(phase.epochs * per_epoch, left))
-            left -= steps
+        per_epoch, phases = self._batches.steps_per_epoch, self._model.phases(self._config.epochs)
+        ends = per_epoch * np.cumsum([0, *(phase.epochs for phase in phases)])
+        # A shorter run shortens every phase alike, and always reaches the last.
+        ends = ends * min(self._config.max_steps or ends[-1], ends[-1]) // ends[-1]
+        for phase, steps in zip(phases, np.diff(ends).tolist(), strict=True):
             for start in range(0, steps, per_epoch):
                 yield _Epoch(phase, range(start, min(start + per_epoch, steps)), steps)
 
@@ -140,7 +142,7 @@ class Trainer:
         own = groups[self._engine.rank :: self._engine.workers]
         # A worker with no share still has to join the gradient exchange.
         weight = 1 / self._batches.token_count(groups) if own else 0.0
-        batch = self._batches.batch(own or groups[:1], self._model.device)
+        batch = self._batches.batch(own or groups[:1], self._model.device, self._position.steps)
         with autocast(self._model.device, self._bf16):
             return weight * phase.loss(batch)
 
@@ -151,14 +153,19 @@ class Trainer:
         metrics, position.last_cider = self._validation.run(self._average.model)
         if sum(position.last_cider) >= sum(position.best_cider):
             position.best_epoch, position.best_cider = position.epochs, position.last_cider
-            self._best = copy.deepcopy(self._average.model.state_dict())
+            self._best = copy.deepcopy(self._changing(self._average.model))
         return metrics
+
+    def _changing(self, model: Captioner) -> dict[str, Tensor]:
+        """Its state without the frozen weights, which are the same whenever it is built."""
+        frozen = {name for name, p in self._model.named_parameters() if not p.requires_grad}
+        return {name: value for name, value in model.state_dict().items() if name not in frozen}
 
     def _save(self, checkpoint: Path) -> None:
         groups = {
             "optimizer": self._engine.optimizer_state(),
-            "model": self._model.state_dict(),
-            "average": self._average.model.state_dict(),
+            "model": self._changing(self._model),
+            "average": self._changing(self._average.model),
             "best": self._best,
         }
         if self.is_first:
@@ -166,6 +173,7 @@ class Trainer:
 
     def _restore(self, checkpoint: Path) -> None:
         self._position, groups = load_checkpoint(checkpoint)
-        self._engine.load_state(groups["model"], groups.get("optimizer", {}))
-        self._average.model.load_state_dict(groups["average"])
+        weights = self._model.state_dict() | groups["model"]
+        self._engine.load_state(weights, groups.get("optimizer", {}))
+        self._average.model.load_state_dict(groups["average"], strict=False)
         self._best = groups.get("best", {})

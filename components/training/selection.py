@@ -21,7 +21,8 @@ class AveragedModel:
     """Its memory reaches back over about `share` of the steps so far."""
 
     def __init__(self, model: Captioner, share: float) -> None:
-        self.model = copy.deepcopy(model).eval().requires_grad_(False)
+        shared = {id(p): p for p in model.parameters() if not p.requires_grad}
+        self.model = copy.deepcopy(model, shared).eval().requires_grad_(False)
         self._source, self._share = model, share
 
     @torch.no_grad()
@@ -31,7 +32,7 @@ class AveragedModel:
         for own, new in zip(
             [*self.model.parameters(), *self.model.buffers()], sources, strict=True
         ):
-            if own.is_floating_point():
+            if own is not new and own.is_floating_point():
                 own.lerp_(new, weight)
 
 

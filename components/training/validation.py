@@ -3,7 +3,6 @@
 import torch
 
 from components.decoding.captioning import generate_captions
-from components.decoding.config import DecodeConfig
 from components.metrics.scorer import Scorer
 from components.models.captioner import Captioner
 from components.text.vocabulary import Tokenizer
@@ -18,12 +17,12 @@ class Validation:
     def __init__(self, clips: ClipSet, tokenizer: Tokenizer, config: TrainConfig) -> None:
         self._clips = clips
         self._scorer = Scorer(clips.references)
-        whole_clips = TrainConfig(batch_captions=256, captions_per_clip=256)
+        whole_clips = TrainConfig(batch_captions=128, captions_per_clip=128)
         self._batches = CaptionBatches(clips, tokenizer, whole_clips, config.admits)
 
     def run(self, model: Captioner) -> tuple[dict[str, float], list[float]]:
         """The metrics, and each clip's CIDEr."""
-        captions = list(generate_captions(model, self._clips, DecodeConfig()))
+        captions = list(generate_captions(model, self._clips, model.decode_type()))
         measured = self._scorer.measure(captions, ("BLEU", "ROUGE-L", "CIDEr"))
         metrics = measured.corpus()
         if self._batches.steps_per_epoch:

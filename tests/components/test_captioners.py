@@ -1,5 +1,7 @@
 """The contract that every model and variant keeps."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -7,130 +9,140 @@ import torch
 
 from components.decoding.captioning import generate_captions
 from components.decoding.config import DecodeConfig
+from components.decoding.search import beam_search, greedy_search
 from components.errors import InputError
 from components.extractors.feature_set import FeatureSet, Stream
 from components.hardware import autocast
 from components.model_folder import SavedModel
 from components.models.batch import Batch, Steps
-from components.models.layers import join_streams
-from components.models.recurrent import linear_over_steps
 from components.recipe import Recipe
-from components.training.batches import CaptionBatches
+from components.training.engine import Engine
 from components.training.loop import Trainer
-from tests.helpers import CPU, QUICK, SENTENCES, VARIANTS, make_clips, make_model
+from tests.helpers import CPU, QUICK, SENTENCES, make_clips
+from tests.variants import CLIPS, STREAMS, VARIANTS, first_logits, make_variant, whole_batch
 
-CLIPS = make_clips(widths=(("image", 12), ("motion", 5)))
-
-
-@pytest.fixture(params=[*VARIANTS, "tied-residual"])
-def model(request):
-    if request.param in VARIANTS:
-        return make_model(CLIPS, variant=request.param)
-    return make_model(CLIPS, tie_words=True, residual=True)
+EVERY_CLIP = CLIPS.batch(range(len(CLIPS)))
 
 
-def whole_batch(model, clips=CLIPS):
-    batches = CaptionBatches(clips, model.tokenizer, QUICK, QUICK.admits)
-    return batches.batch([group for step in batches.epoch([0]) for group in step], CPU)
+@pytest.fixture(params=VARIANTS)
+def name(request):
+    return request.param
 
 
-def first_logits(model, batch):
-    start = torch.full((len(batch.clip_ids),), model.tokenizer.start)
-    return model.step(start, model.encode(batch))[0]
+@pytest.fixture
+def model(name):
+    return make_variant(name)
+
+
+def searching(model, beam):
+    plain = {"writer": "gpt2"} if model.decode_type is not DecodeConfig else {}
+    return model.decode_type(beam=beam, **plain)
 
 
 def test_it_learns_a_tiny_set_by_heart(model):
-    config = replace(QUICK, epochs=120, learning_rate=0.01)
+    config = replace(QUICK, epochs=200, learning_rate=0.01)
     trained = Trainer(model, CLIPS, None, config, seed=0).run().model
     for beam in (1, 3):
-        assert tuple(generate_captions(trained, CLIPS, DecodeConfig(beam))) == SENTENCES
+        assert tuple(generate_captions(trained, CLIPS, searching(model, beam))) == SENTENCES
 
 
 def test_steps_equal_the_teacher_forced_pass(model):
-    batch, total = whole_batch(model.eval()), 0
+    batch = whole_batch(model.eval())
     tokens, lengths, clip_rows = batch.captions
-    state = model.encode(batch).select(clip_rows)
+    state, stepped = model.encode(batch).select(clip_rows), []
     for position in range(int(lengths.max())):
         logits, state = model.step(tokens[:, position], state)
-        losses = torch.nn.functional.cross_entropy(
-            logits, tokens[:, position + 1], reduction="none"
-        )
-        total += losses[position < lengths].sum().item()
-    assert model.loss(batch).item() == pytest.approx(total, rel=1e-5)
+        stepped.append(logits[position < lengths])
+    forced = model.teacher_forced(model.encode(batch), batch.captions)
+    torch.testing.assert_close(torch.cat(stepped), forced, atol=1e-4, rtol=1e-4)
 
 
-def test_padding_and_batch_mates_change_nothing(model):
-    batch = CLIPS.batch(range(len(CLIPS)))
+@pytest.mark.parametrize("timed", [True, False])
+def test_padding_and_batch_mates_change_nothing(name, timed):
+    clips = make_clips(widths=STREAMS, timed=timed)
+    model, batch = make_variant(name, clips, dropout=0.3).eval(), clips.batch(range(len(clips)))
     spoiled = {
-        name: Steps(steps.values.masked_fill(~steps.mask()[..., None], 99), steps.lengths)
-        for name, steps in batch.streams.items()
+        stream: Steps(
+            steps.values.masked_fill(~steps.mask()[..., None], 99),
+            steps.lengths,
+            steps.seconds.masked_fill(~steps.mask(), 4.5) if timed else None,
+        )
+        for stream, steps in batch.streams.items()
     }
-    together = first_logits(model.eval(), Batch(batch.clip_ids, spoiled))
-    alone = torch.cat([first_logits(model, CLIPS.batch([n])) for n in range(len(CLIPS))])
-    torch.testing.assert_close(together, alone)
+    with torch.inference_mode():
+        together = first_logits(model, Batch(batch.clip_ids, spoiled))
+        alone = torch.cat([first_logits(model, clips.batch([n])) for n in range(len(clips))])
+    torch.testing.assert_close(together, alone, atol=1e-4, rtol=1e-4)
+
+
+@torch.inference_mode()
+def test_a_beam_of_one_equals_greedy(model):
+    config, model = DecodeConfig(max_words=6), model.eval()
+    found = [
+        search(model, model.encode(EVERY_CLIP), len(CLIPS), config)
+        for search in (beam_search, greedy_search)
+    ]
+    assert found[0] == found[1]
 
 
 @pytest.mark.parametrize("bf16", [False, True])
 def test_every_parameter_gets_a_gradient(model, bf16):
+    batch = whole_batch(model)
+    Engine(model, QUICK).step(lambda: model.loss(batch), 0.01)  # adapters start at zero
     with autocast(CPU, bf16):
-        loss = model.loss(whole_batch(model))
+        loss = model.loss(batch)
     loss.backward()
-    assert [
-        name for name, p in model.named_parameters() if p.grad is None or not p.grad.any()
-    ] == []
+    trainable = {name: p.grad for name, p in model.named_parameters() if p.requires_grad}
+    assert [name for name, grad in trainable.items() if grad is None or not grad.any()] == []
+    assert all(grad.isfinite().all() for grad in trainable.values())
 
 
-def test_one_clip_of_one_frame_trains(model):
-    lone = make_clips([("rain",)], widths=(("image", 12), ("motion", 5)))
+def test_one_clip_of_one_frame_trains(name):
+    lone = make_clips([("rain",)])
+    model = make_variant(name, lone)
     assert model.loss(whole_batch(model, lone)).isfinite()
 
 
-def test_a_saved_model_is_the_same_model(model, tmp_path):
-    features = FeatureSet("set", {"image": Stream(), "motion": Stream()}, imported=True)
-    saved = SavedModel(model.eval(), Recipe("multi-attention", model=model.config), features)
+def test_a_clip_that_lacks_the_only_stream_still_gets_a_caption(name):
+    heard = make_clips(widths=(("audio", 5),), timed=True)
+    model = make_variant(name, heard)
+    model.loss(whole_batch(model, heard)).backward()
+    assert all(p.grad.isfinite().all() for p in model.parameters() if p.grad is not None)
+    with torch.inference_mode():
+        assert first_logits(model.eval(), heard.batch([1])).isfinite().all()
+
+
+def test_a_saved_model_is_the_same_model(name, model, tmp_path):
+    features = FeatureSet("set", {stream: Stream() for stream in CLIPS.streams}, imported=True)
+    decode = model.decode_type(max_words=5)
+    recipe = Recipe(name.partition("/")[0], model=model.config, decode=decode)
+    saved = SavedModel(model.eval(), recipe, features)
     saved.save(tmp_path)
     loaded = SavedModel.load(tmp_path, CPU)
-    assert (loaded.recipe, loaded.features) == (saved.recipe, features)
-    assert loaded.model.tokenizer.words == model.tokenizer.words
-    batch = CLIPS.batch(range(len(CLIPS)))
-    assert torch.equal(first_logits(loaded.model, batch), first_logits(model, batch))
+    assert (loaded.recipe, loaded.features) == (recipe, features)
+    assert torch.equal(first_logits(loaded.model, EVERY_CLIP), first_logits(model, EVERY_CLIP))
+    assert list(loaded.captions(CLIPS)) == list(saved.captions(CLIPS))
 
 
-@pytest.mark.parametrize(
-    ("variant", "attends"),
-    [("base", [True]), ("stacked", [False, True]), ("multi-layer", [True, True])],
-)
-def test_variants_differ_in_layers_and_attention(variant, attends):
-    model = make_model(CLIPS, variant=variant)
-    assert [layer.attention is not None for layer in model.decoder] == attends
-    assert len(model.encoder) == len(attends)
+@pytest.mark.parametrize("name", [name for name in VARIANTS if name.endswith(("paper", "small"))])
+def test_fine_tuning_keeps_the_weights_and_learns_new_words(name):
+    initial = make_variant(name)
+    other = make_clips([("a zebra runs",), ("rain falls",)], STREAMS, seed=5, timed=True)
+    model = make_variant(name, other, initial)
+    tokenizer, weights = model.tokenizer, model.state_dict()
+    assert tokenizer.encode(SENTENCES[1]) == initial.tokenizer.encode(SENTENCES[1])
+    assert tokenizer.decode(tokenizer.encode("zebra")) == "zebra"
+    for key, given in initial.state_dict().items():
+        assert torch.equal(weights[key][: len(given)], given), key
 
 
-def test_fine_tuning_keeps_the_weights_and_adds_new_words():
-    initial = make_model(CLIPS).eval()
-    other = make_clips([("a zebra runs",)], widths=(("image", 12), ("motion", 5)), seed=5)
-    model = make_model(other, initial).eval()
-    assert model.tokenizer.words == [*initial.tokenizer.words, "zebra"]
-    batch = CLIPS.batch([0, 1])
-    torch.testing.assert_close(first_logits(model, batch)[:, :-1], first_logits(initial, batch))
+def test_fine_tuning_refuses_another_shape():
     with pytest.raises(InputError, match="another shape"):
-        make_model(other, initial, encoder_width=20)
+        make_variant("stacked-lstm/paper", initial=make_variant("stacked-lstm/paper", width=8))
 
 
-def test_the_deferred_weight_gradient_equals_autograd():
-    weight, start = torch.randn(4, 4, requires_grad=True), torch.randn(3, 4, requires_grad=True)
-
-    def gradients(linear):
-        hidden = linear(linear(linear(start).tanh())[:2].tanh())
-        return torch.autograd.grad(hidden.square().sum(), [weight, start])
-
-    torch.testing.assert_close(
-        gradients(linear_over_steps(weight)), gradients(lambda x: x @ weight.T)
-    )
-
-
-def test_a_shorter_stream_is_stretched_over_the_longer():
-    long = Steps(torch.arange(4.0).view(1, 4, 1), torch.tensor([4]))
-    short = Steps(torch.tensor([10.0, 20, 99]).view(1, 3, 1), torch.tensor([2]))
-    joined = join_streams({"long": long, "short": short})
-    assert joined.values[0].tolist() == [[0, 10], [1, 10], [2, 20], [3, 20]]
+def test_models_import_without_the_rest_of_the_stack():
+    absent = ["ray", "mlflow", "av", "pydantic", "faiss", "sentence_transformers", "cv2"]
+    code = f"import sys; sys.modules.update(dict.fromkeys({[*absent, 'platformdirs']}));"
+    code += "import components.models.methods, components.training.loop"
+    subprocess.run([sys.executable, "-c", code], check=True)

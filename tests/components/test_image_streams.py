@@ -10,10 +10,7 @@ from components.extractors.feature_set import Stream
 from components.extractors.image import load_embed, load_preprocess
 from components.extractors.weights import pinned_stream
 from tests.helpers import CPU, scene
-
-SIZES = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-VISION = {**SIZES, "intermediate_size": 32, "image_size": 32, "patch_size": 16}
-SQUARE = {"size": {"height": 32, "width": 32}}
+from tests.networks import SIZES, SQUARE, VISION
 
 
 def ours(folder, picture):

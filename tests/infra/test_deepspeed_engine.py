@@ -10,7 +10,8 @@ from components.errors import InputError
 from components.training.engine import Engine
 from components.training.loop import EpochDone, Trainer
 from infra.ray_train import run_on_workers
-from tests.helpers import QUICK, VARIANTS, make_model, many_captions
+from tests.helpers import QUICK, make_model, many_captions
+from tests.variants import STREAMS, VARIANTS, make_variant
 
 CONFIG = replace(QUICK, epochs=4, learning_rate=0.01, clip_norm=0.3)
 CASES = {
@@ -20,14 +21,16 @@ CASES = {
     "adadelta": replace(CONFIG, optimizer="adadelta", learning_rate=1.0, zero_stage=1),
     "idle-worker": replace(CONFIG, batch_captions=2),
 }
+PHASED = "retrieval-guided/small"
 
 
 class StopError(Exception):
     pass
 
 
-def losses(config, engine=Engine, checkpoint=None, stop_in=None, **model):
-    clips, seen = many_captions(), []
+def losses(config, engine=Engine, checkpoint=None, stop_in=None, variant=None):
+    clips, seen = many_captions(widths=STREAMS, timed=True), []
+    model = make_variant(variant, clips) if variant else make_model(clips)
 
     def report(event):
         if isinstance(event, EpochDone):
@@ -35,7 +38,7 @@ def losses(config, engine=Engine, checkpoint=None, stop_in=None, **model):
                 raise StopError
             seen.extend(event.losses)
 
-    Trainer(make_model(clips, **model), clips, clips, config, 0, engine).run(checkpoint, report)
+    Trainer(model, clips, None if variant else clips, config, 0, engine).run(checkpoint, report)
     return seen
 
 
@@ -45,12 +48,13 @@ def train_every_case(folder, send):
 
     from infra.deepspeed_engine import DeepSpeedEngine
 
-    found = {}
+    found, two = {}, torch.distributed.get_world_size() == 2
     for name, config in CASES.items():
         found[name] = losses(config, DeepSpeedEngine, folder / name)
         found[f"resumed {name}"] = losses(config, DeepSpeedEngine, folder / f"plain {name}")
     for variant in VARIANTS:
-        found[variant] = losses(CONFIG, DeepSpeedEngine, variant=variant)
+        found[variant] = losses(CONFIG, DeepSpeedEngine, variant=variant) if two else None
+    found["phases"] = losses(CASES["zero-1"], DeepSpeedEngine, variant=PHASED)
     found["compiled"] = deepspeed.comm.comm.cdb.shm_comm_op is not None
     if torch.distributed.get_rank() == 0:
         send(found)
@@ -93,6 +97,11 @@ def test_checkpoints_move_between_engines_and_worker_counts(runs, case, workers)
 def test_every_variant_trains_on_two_workers(runs, variant):
     found = runs[2][0][variant]
     assert sum(found[-3:]) < 0.9 * sum(found[:3])
+
+
+def test_weights_that_a_phase_leaves_unused_are_treated_alike_by_both_engines(runs):
+    assert runs[1][0]["phases"] == pytest.approx(losses(CONFIG, variant=PHASED), rel=1e-3)
+    assert runs[2][0]["phases"][-1] < 0.9 * runs[2][0]["phases"][0]
 
 
 def test_deepspeed_compiles_nothing(runs):

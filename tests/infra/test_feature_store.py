@@ -18,7 +18,7 @@ VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
 def read(store, keys):
     index = store.index()
     found = dict(read_entries([index[key] for key in keys]))
-    return [found[position].tolist() for position in range(len(keys))]
+    return [found[position].values.tolist() for position in range(len(keys))]
 
 
 @given(st.lists(st.lists(st.integers(1, 5), min_size=1), min_size=1, max_size=3), st.integers(1, 9))

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,16 @@ from components.errors import InputError
 from components.extractors import stages
 from components.extractors.stages import VideoJob
 from components.extractors.weights import pinned
+from components.training.clips import Room
 from infra import budget
 from infra.feature_catalog import FeatureCatalog
 from infra.feature_store import read_entries
-from workflows import pipeline
+from tests import networks
+from tests.helpers import CPU
+from workflows import video_pipeline
 from workflows.extract import ensure_features, extract
 from workflows.presets import load_feature_set
+from workflows.stored_clips import StoredClips
 
 
 def counts(report):
@@ -24,7 +29,7 @@ def counts(report):
 def stored_values(source, set_name):
     dataset = load_dataset(source)
     entries = ensure_features(dataset, dataset.clips, load_feature_set(set_name)).entries["image"]
-    return [values for _, values in sorted(read_entries(entries), key=lambda row: row[0])]
+    return [found.values for _, found in sorted(read_entries(entries), key=lambda row: row[0])]
 
 
 def test_only_what_is_missing_or_stale_is_computed(dataset, tiny_set):
@@ -59,7 +64,7 @@ def test_bf16_features_stay_close_to_fp32(shapes, tiny_set, monkeypatch):
     def values(bf16):
         monkeypatch.setattr(stages, "gains_from_bf16", lambda _: bf16)
         job = VideoJob(shapes / "videos/clip000.mp4", ("image",))
-        [done] = pipeline.Pipeline(pinned(load_feature_set(tiny_set))).run([job])
+        [done] = video_pipeline.VideoPipeline(pinned(load_feature_set(tiny_set))).run([job])
         return done.features["image"].values
 
     exact, rounded = values(False), values(True)
@@ -94,11 +99,13 @@ def test_ray_data_gives_what_one_process_does(shapes, tiny_set, monkeypatch, poo
     features = pinned(load_feature_set(tiny_set))
 
     def run():
-        jobs = pipeline.Pipeline(features).run([VideoJob(video, ("image",)) for video in videos])
+        jobs = video_pipeline.VideoPipeline(features).run(
+            [VideoJob(video, ("image",)) for video in videos]
+        )
         return sorted(jobs, key=lambda job: job.video)
 
     local = run()
-    monkeypatch.setattr(pipeline, "MOST_VIDEOS_IN_PROCESS", 0)
+    monkeypatch.setattr(video_pipeline, "MOST_VIDEOS_IN_PROCESS", 0)
     monkeypatch.setattr(budget, "extraction_pools", lambda *_: pools)
     failed, *on_ray = run()
     assert failed.error == local[0].error is not None
@@ -107,3 +114,32 @@ def test_ray_data_gives_what_one_process_does(shapes, tiny_set, monkeypatch, poo
         np.testing.assert_allclose(
             theirs.features["image"].values, ours.features["image"].values, rtol=0.02, atol=1e-4
         )
+
+
+def test_adding_a_stream_computes_only_that_stream(shapes, tiny_set, monkeypatch):
+    extract(shapes, tiny_set)
+    loaded, load = [], stages.load_network
+    monkeypatch.setattr(stages, "load_network", lambda s, d: loaded.append(s.kind) or load(s, d))
+    sound, motion = (
+        f"streams.{n}.network={f()}"
+        for n, f in [("audio", networks.whisper), ("motion", networks.xclip)]
+    )
+    assert counts(extract(shapes, tiny_set, [sound])) == (12, 0, 0, 0)
+    assert counts(extract(shapes, tiny_set, [sound, motion])) == (12, 0, 0, 0)
+    assert loaded == ["audio", "motion"]
+    extract(shapes, tiny_set, [sound, motion, "frames.count=2"])  # which neither depends on
+    assert loaded == ["audio", "motion", "image"]
+
+
+def test_only_training_clips_are_augmented_and_steps_cycle_through_the_views(shapes, tiny_set):
+    extract(shapes, tiny_set)
+    assert counts(extract(shapes, tiny_set, ["augment=2"])) == (8, 4, 0, 0)
+    rows = {row["stream"]: row["clips"] for row in FeatureCatalog().summary()}
+    assert rows == {"image": 12, "image@1": 8, "image@2": 8}
+
+    dataset = load_dataset(shapes)
+    found = ensure_features(dataset, dataset.clips, replace(load_feature_set(tiny_set), augment=2))
+    assert not StoredClips.of(found, "val").augmented
+    clips = StoredClips.of(found, "train").load(Room(CPU))
+    plain, first, second, again = (clips.batch([0, 1], v).streams["image"].values for v in range(4))
+    assert plain.equal(again) and not plain.allclose(first) and not first.allclose(second)

@@ -8,8 +8,8 @@ from components.models.methods import METHODS
 from components.recipe import parse_recipe
 from components.training.loop import EpochDone, Trainer
 from components.validation import merge, parse_overrides
-from tests.helpers import make_clips
-from workflows.presets import load_feature_set, read_recipe, shipped
+from tests.variants import CLIPS, with_corpus
+from workflows.presets import load_feature_set, override_features, read_recipe, shipped
 
 
 def recipe(name="multi-attention", size="paper", *overrides):
@@ -20,12 +20,16 @@ def recipe(name="multi-attention", size="paper", *overrides):
 @pytest.mark.parametrize("size", ["paper", "small"])
 @pytest.mark.parametrize("name", shipped("recipes"))
 def test_every_recipe_builds_and_takes_a_step(name, size):
-    found, clips, events = recipe(name, size), make_clips(), []
+    found, clips, events = recipe(name, size), CLIPS, []
     assert found.features in shipped("feature_sets")
+    if found.method == "retrieval-guided":
+        clips = with_corpus(clips)
     model = build_captioner(METHODS[found.method], found.model, clips, 0)
+    before = model.output.weight.clone()
     Trainer(model, clips, None, replace(found.train, max_steps=1), 0).run(None, events.append)
     [[loss]] = [event.losses for event in events if isinstance(event, EpochDone)]
-    assert 2 < loss < 5
+    assert 0.5 < loss < 25
+    assert not model.output.weight.equal(before)
 
 
 @pytest.mark.parametrize("name", shipped("feature_sets"))
@@ -68,3 +72,37 @@ def test_a_broken_recipe_file_names_the_line(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         recipe(str(tmp_path / "mine.yaml"))
+
+
+def streams(name, *overrides):
+    found = override_features(load_feature_set(name), parse_overrides(overrides)).streams
+    return {name: (stream.kind, stream.network) for name, stream in found.items()}
+
+
+def test_overrides_add_join_replace_and_remove_streams():
+    assert streams("resnet18", "streams.image.network=[a, b]", "streams.audio.network=c") == {
+        "image": ("image", "a"),
+        "image-2": ("image", "b"),
+        "audio": ("audio", "c"),
+    }
+    left = streams("semantic-guidance", "streams.image.network=vgg16", "streams.flow=null")
+    assert list(left) == ["image", "motion", "descriptions"]
+    assert "image-2" not in streams("semantic-guidance", "streams.image=null")
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides", "message"),
+    [
+        ("siglip", ["streams.audio=null"], "no stream 'audio'"),
+        ("siglip", ["streams.audio.count=3"], "has no network"),
+        (
+            "siglip",
+            ["streams.image.prompt=hello"],
+            "prompt means nothing to a stream of kind image",
+        ),
+        ("bottleneck-fusion", ["streams.motion=null", "augment=1"], "augment means nothing"),
+    ],
+)
+def test_an_option_that_needs_a_missing_stream_says_so(name, overrides, message):
+    with pytest.raises(InputError, match=message):
+        streams(name, *overrides)

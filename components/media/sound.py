@@ -1,0 +1,86 @@
+"""A video's sound, as mono chunks at one rate, in bounded memory."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from components.errors import VideoError
+from components.media.decode import opened
+
+_SILENT_PEAK = 1e-4  # −80 dB: a codec's rounding, and not a quiet room
+
+Samples = NDArray[np.float32]
+
+
+class SoundChunk(NamedTuple):
+    seconds: float  # of its start, from the video's first frame
+    samples: Samples
+
+
+def read_sound(path: Path, rate: int, chunk_samples: int, most_chunks: int) -> list[SoundChunk]:
+    """None, if there is no track or it is silent. Of a long track, evenly spaced chunks."""
+    kept: list[SoundChunk] = []
+    stride, audible = 1, (c for c in _chunks(path, rate, chunk_samples) if _is_audible(c.samples))
+    for number, chunk in enumerate(audible):
+        if number % stride == 0:
+            kept.append(chunk)
+        if len(kept) > most_chunks:
+            kept, stride = kept[::2], 2 * stride
+    return kept
+
+
+def _is_audible(samples: Samples) -> bool:
+    return bool(np.abs(samples).max(initial=0) > _SILENT_PEAK)
+
+
+def _chunks(path: Path, rate: int, size: int) -> Iterator[SoundChunk]:
+    with opened(path) as (container, video):
+        track = container.streams.best("audio")
+        if track is None:
+            return
+        frames = _frames(container, track, path)
+        if (first := next(frames, None)) is None:
+            return
+        origin = float((video.start_time or 0) * (video.time_base or 0))
+        seconds = 0.0 if first.time is None else first.time - origin
+        parts, waiting = [], 0
+        for samples in _resampled(itertools.chain([first], frames), rate):
+            parts.append(samples)
+            waiting += len(samples)
+            while waiting >= size:
+                whole = np.concatenate(parts)
+                yield SoundChunk(seconds, whole[:size])
+                parts, waiting, seconds = [whole[size:]], waiting - size, seconds + size / rate
+        if waiting:
+            yield SoundChunk(seconds, np.concatenate(parts))
+
+
+def _frames(container: Any, track: Any, path: Path) -> Iterator[av.AudioFrame]:
+    """A few packets that don't decode are usual where a track was cut, as MP3's first often is."""
+    decoded, damaged = 0, 0
+    for packet in container.demux(track) if track.codec_context else ():
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            damaged += 1
+            continue
+        decoded += len(frames)
+        yield from frames
+    if not track.codec_context or damaged > max(2, decoded // 10):
+        raise VideoError(
+            f"{path}: its sound doesn't decode. Replace the file, or remove the track."
+        )
+
+
+def _resampled(frames: Iterator[av.AudioFrame], rate: int) -> Iterator[Samples]:
+    # Broadcasts switch between stereo and surround, and a resampler takes only one form.
+    for _, alike in itertools.groupby(frames, lambda f: (f.format.name, f.layout.name, f.rate)):
+        resampler = av.AudioResampler("flt", "mono", rate)
+        for frame in itertools.chain(alike, [None]):
+            for mono in resampler.resample(frame):
+                yield np.nan_to_num(mono.to_ndarray()[0], posinf=0, neginf=0).astype(np.float32)

@@ -1,0 +1,58 @@
+"""A captioner whose decoder is a stack of LSTM layers."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from torch import Tensor, nn
+
+from components.decoding.search import DecodeState
+from components.models.batch import Captions
+from components.models.recurrent import LayerState
+from components.models.word_captioner import WordCaptioner, WordConfig
+from components.text.vocabulary import Tokenizer
+
+
+class State(NamedTuple):
+    layers: list[LayerState]
+
+    def select(self, rows: Tensor) -> "State":
+        return State([layer.select(rows) for layer in self.layers])
+
+
+class LSTMCaptioner(WordCaptioner):
+    """A subclass fills `decoder` with `AttentiveLSTM` layers, and encodes a clip as their state."""
+
+    def __init__(self, config: WordConfig, widths: dict[str, int], tokenizer: Tokenizer) -> None:
+        super().__init__(config, widths, tokenizer)
+        self.decoder = nn.ModuleList()
+        self.decoder_norm: nn.Module = nn.Identity()
+        self.residual = False
+
+    def step(self, tokens: Tensor, state: Any) -> tuple[Tensor, DecodeState]:
+        hidden, state = self.read(tokens, [len(tokens)], state)
+        return self.predict(hidden), state
+
+    def teacher_forced(self, state: Any, captions: Captions) -> Tensor:
+        return self.predict(self.read_captions(state, captions))
+
+    def read_captions(self, state: State, captions: Captions) -> Tensor:
+        """From one row per clip: the top layer's outputs (tokens, width), in packed order."""
+        inputs, _ = captions.packed()
+        rows_per_step = inputs.batch_sizes.tolist()
+        return self.read(inputs.data, rows_per_step, state.select(captions.clip_rows))[0]
+
+    def read(
+        self, tokens: Tensor, rows_per_step: Sequence[int], state: State
+    ) -> tuple[Tensor, State]:
+        """Packed tokens (tokens,) -> the top layer's outputs (tokens, width), and the new state."""
+        flow = self.dropout(self.embed(tokens))
+        layers: list[LayerState] = []
+        for decoder, before in zip(self.decoder, state.layers, strict=True):
+            outputs, after = decoder(flow, rows_per_step, before)
+            flow = flow + outputs if layers and self.residual else outputs
+            layers.append(after)
+        return flow, State(layers)
+
+    def predict(self, hidden: Tensor) -> Tensor:
+        logits: Tensor = self.output(self.dropout(self.decoder_norm(hidden)))
+        return logits

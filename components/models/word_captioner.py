@@ -1,0 +1,76 @@
+"""The layers through which a captioner reads and writes words."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from components.errors import InputError
+from components.models.captioner import Captioner, ModelConfig
+from components.progress import note
+from components.settings import bounded
+from components.text.vocabulary import Tokenizer, Vocabulary
+from components.text.word_vectors import read_word_vectors, word_vector_width
+
+
+@dataclass(frozen=True)
+class WordConfig(ModelConfig):
+    word_width: int = bounded(256, ge=1)
+    tie_words: bool = False  # the output layer's rows are the word vectors, of the decoder's width
+    word_vectors: str | None = None  # a GloVe or word2vec file that they start from
+    dropout: float = bounded(0.5, ge=0, lt=1)
+
+    def resolved(self) -> Self:
+        if not self.word_vectors:
+            return self
+        path = Path(self.word_vectors).expanduser().absolute()
+        width = word_vector_width(path)
+        if self.tie_words or width != self.word_width:
+            note(f"To fit {path.name}, model.word_width is {width} and model.tie_words is false.")
+        return replace(self, word_vectors=str(path), word_width=width, tie_words=False)
+
+    def word_width_at(self, decoder_width: int) -> int:
+        return decoder_width if self.tie_words else self.word_width
+
+
+class WordCaptioner(Captioner):
+    def __init__(self, config: WordConfig, widths: dict[str, int], tokenizer: Tokenizer) -> None:
+        super().__init__(config, widths, tokenizer)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def add_word_layers(self, decoder_width: int) -> None:
+        tied, words = self.config.tie_words, len(self.tokenizer)
+        self.words = None if tied else nn.Embedding(words, self.config.word_width)
+        self.output = nn.Linear(decoder_width, words)
+        if tied:
+            nn.init.normal_(self.output.weight, std=decoder_width**-0.5)
+
+    @property
+    def word_table(self) -> Tensor:
+        """(vocabulary, word width), before `embed` scales it."""
+        return self.words.weight if self.words else self.output.weight
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        # The output layer's rows are small beside the decoder's other inputs.
+        scale = 1 if self.words else math.sqrt(self.output.in_features) / 2
+        return scale * nn.functional.embedding(tokens, self.word_table)
+
+    @torch.no_grad()
+    def load_pretrained(self) -> None:
+        if not self.config.word_vectors:
+            return
+        assert isinstance(self.tokenizer, Vocabulary)
+        path, words = Path(self.config.word_vectors), self.tokenizer.words
+        found = read_word_vectors(path, set(words))
+        if not found:
+            raise InputError(f"{path} has no word of the captions. Name vectors of their language.")
+        note(
+            f"{path} has vectors for {len(found)} of {len(words)} words; the rest start at random."
+        )
+        vectors = torch.stack([torch.from_numpy(vector) for vector in found.values()])
+        numbers = {word: number for number, word in enumerate(words)}
+        self.word_table.normal_(std=float(vectors.square().mean().sqrt()))
+        self.word_table[[numbers[word] for word in found]] = vectors

@@ -1,0 +1,1 @@
+"""Corpora of sentences, and finding the nearest ones."""

@@ -1,0 +1,21 @@
+"""Which sentences a model retrieves from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from components.settings import Settings
+
+CorpusFiles = str | tuple[str, ...]
+TextForm = Literal["auto", "lines", "prose"]
+
+
+@dataclass(frozen=True)
+class CorpusConfig(Settings):
+    files: CorpusFiles = ()  # none: the training captions
+    form: TextForm = "auto"  # of its text files
+    network: str = "sentence-transformers/all-MiniLM-L6-v2"
+
+    def paths(self) -> list[Path]:
+        names = [self.files] if isinstance(self.files, str) else self.files
+        return [Path(name).expanduser() for name in names]

@@ -1,0 +1,97 @@
+"""A corpus that can be searched, and its two files."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from components.errors import InputError
+from components.extractors.feature_set import Stream
+from components.extractors.weights import pinned_stream
+from components.files import read_json, require_version, write_json, written_atomically
+from components.retrieval.encoder import SentenceEncoder
+from components.retrieval.index import MOST_NEIGHBOURS, on_best_device
+
+FORMAT_VERSION = 1
+_SENTENCES, _INDEX = "corpus.json", "corpus.faiss"
+
+
+class Match(NamedTuple):
+    sentence: str
+    cosine: float
+
+
+_FILLER = Match("", -math.inf)
+
+
+@dataclass(eq=False)
+class Corpus:
+    sentences: list[str]
+    owners: dict[str, list[int]]  # for each training clip: which sentences are its own captions
+    network: Stream
+    index: Any
+
+    def nearest(self, queries: Sequence[str], clip_ids: Sequence[str], k: int) -> list[list[Match]]:
+        """For each clip's query: k matches that aren't that clip's captions, nearest first.
+
+        Where the corpus has too few, the rest are empty, with a cosine of −∞.
+        """
+        barred = [set(self.owners.get(id_, ())) for id_ in clip_ids]
+        places = {query: place for place, query in enumerate(dict.fromkeys(queries))}
+        vectors = _encoder(self.network).embed(list(places))[[places[query] for query in queries]]
+        reach = min(k + max(map(len, barred)), MOST_NEIGHBOURS)
+        cosines, numbers = (part.tolist() for part in self._searched.search(vectors, reach))
+        found = []
+        for row_cosines, row_numbers, own in zip(cosines, numbers, barred, strict=True):
+            pairs = zip(row_numbers, row_cosines, strict=True)
+            matches = [Match(self.sentences[n], c) for n, c in pairs if n >= 0 and n not in own]
+            found.append((matches + [_FILLER] * k)[:k])
+        return found
+
+    def save(self, folder: Path) -> None:
+        import faiss
+
+        with written_atomically(folder / _INDEX) as draft:
+            faiss.serialize_index(self.index).tofile(draft)
+        stored = {"network": asdict(self.network), "sentences": self.sentences}
+        # Last, since this file is what makes the folder a corpus.
+        write_json(
+            folder / _SENTENCES, {"format_version": FORMAT_VERSION, **stored, "owners": self.owners}
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        import faiss
+
+        stored = read_json(folder / _SENTENCES)
+        require_version(stored.get("format_version"), FORMAT_VERSION, folder / _SENTENCES)
+        try:
+            index = faiss.deserialize_index(np.fromfile(folder / _INDEX, np.uint8))
+        except (OSError, RuntimeError):
+            index = None
+        if index is None or index.ntotal != len(stored["sentences"]):
+            raise InputError(
+                f"{folder / _INDEX} is missing or damaged. Copy the model folder again, "
+                "or delete the folder if it is under corpora/."
+            )
+        return cls(stored["sentences"], stored["owners"], Stream(**stored["network"]), index)
+
+    @staticmethod
+    def is_in(folder: Path) -> bool:
+        return (folder / _SENTENCES).exists()
+
+    def __deepcopy__(self, _: Any) -> Self:
+        return self  # copies of a model share it
+
+    @functools.cached_property
+    def _searched(self) -> Any:
+        return on_best_device(self.index)
+
+
+@functools.lru_cache(maxsize=1)
+def _encoder(network: Stream) -> SentenceEncoder:
+    return SentenceEncoder(pinned_stream(network, text=True))

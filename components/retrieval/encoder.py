@@ -1,0 +1,52 @@
+"""Sentences to unit vectors, by a sentence-transformers network."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from components.extractors.feature_set import Stream
+from components.extractors.weights import load_transformers, network_folder
+from components.hardware import best_device
+
+_SENTENCES_PER_BATCH = {"cpu": 64, "cuda": 1024}
+
+
+class Chunk(NamedTuple):
+    """Part of a corpus, on its way through a pool of encoders."""
+
+    start: int
+    sentences: Sequence[str]
+    vectors: NDArray[np.float32] | None = None
+
+
+class SentenceEncoder:
+    def __init__(self, network: Stream) -> None:
+        from sentence_transformers import SentenceTransformer
+
+        folder, self._device = network_folder(network, text=True), best_device()
+        # Loading builds layers at random first, which must not use up a training step's draws.
+        with torch.random.fork_rng([]), torch.inference_mode(False):
+            load_transformers(folder, "AutoModel", ("pooler.", "decoder."))  # refuses gaps
+            self._network = SentenceTransformer(
+                str(folder),
+                device=str(self._device),
+                local_files_only=True,
+                model_kwargs={"use_safetensors": True},
+            )
+
+    def embed(self, sentences: Sequence[str]) -> NDArray[np.float32]:
+        """(sentences, width)"""
+        with torch.autocast(self._device.type, enabled=False):
+            vectors = self._network.encode(
+                list(sentences),
+                batch_size=_SENTENCES_PER_BATCH[self._device.type],
+                normalize_embeddings=True,
+                show_progress_bar=False,
+            )
+        return np.asarray(vectors, np.float32)
+
+    def __call__(self, chunks: list[Chunk]) -> list[Chunk]:
+        return [Chunk(start, (), self.embed(sentences)) for start, sentences, _ in chunks]

@@ -1,0 +1,151 @@
+import copy
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+import torch
+import transformers
+
+from components.decoding.selector import RandomSelector
+from components.errors import InputError
+from components.models.retrieval_guided_config import RetrievalDecodeConfig
+from components.text.subwords import Subwords
+from components.training.checkpoint import load_checkpoint
+from components.training.loop import EpochDone, Trainer
+from tests import networks
+from tests.helpers import QUICK, SENTENCES, many_captions
+from tests.variants import CLIPS, make_variant, whole_batch
+
+DECAYING = replace(QUICK, epochs=4, weight_decay=0.5, learning_rate=0.01)
+
+
+@pytest.mark.parametrize("variant", ["paper", "small"])
+def test_beta_zero_leaves_the_second_stage_untouched(variant):
+    model = make_variant(f"retrieval-guided/{variant}", beta=0.0)
+    before = copy.deepcopy(model.state_dict())
+    after = Trainer(model, CLIPS, None, DECAYING, 0).run().model.state_dict()
+    moved = {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
+    assert "decoder" in moved and "second_stage" not in moved
+
+
+def test_beta_moves_the_first_stage():
+    def gradients(beta):
+        model = make_variant("retrieval-guided/paper", beta=beta).eval()
+        model.loss(whole_batch(model)).backward()
+        return torch.cat(
+            [p.grad.flatten() for p in (*model.decoder.parameters(), model.project.weight)]
+        )
+
+    alone, some, more = map(gradients, (0.0, 0.6, 1.2))
+    assert torch.cosine_similarity(alone, some - alone, 0).abs() < 0.999  # no mere learning rate
+    assert (some - alone).norm() > 0.1 * alone.norm()
+    torch.testing.assert_close(more - alone, 2 * (some - alone), atol=1e-4, rtol=1e-3)
+
+
+def test_the_loss_is_the_drafts_plus_beta_times_the_mixtures():
+    model = make_variant("retrieval-guided/paper").eval()
+    batch = whole_batch(model)
+    mixed = model.teacher_forced(model.encode(batch), batch.captions)
+    guided = torch.nn.functional.nll_loss(mixed, batch.captions.packed()[1], reduction="sum")
+    draft = make_variant("retrieval-guided/paper", beta=0.0).eval().loss(batch)
+    torch.testing.assert_close(model.loss(batch), draft + 0.6 * guided)
+
+
+def test_the_retrieved_sentences_change_what_is_predicted():
+    model, batch = make_variant("retrieval-guided/paper").eval(), CLIPS.batch([0])
+    start = torch.tensor([model.tokenizer.start])
+    before = model.step(start, model.encode(batch))[0]
+    model.corpus.sentences[:] = ["rain"] * len(SENTENCES)
+    assert not torch.allclose(model.step(start, model.encode(batch))[0], before, atol=1e-3)
+
+
+def test_training_draws_q_of_the_k_sentences():
+    model, batch = make_variant("retrieval-guided/paper", retrieved=4), CLIPS.batch([0])
+    assert model.eval().encode(batch).log_weights.shape == (1, 4)
+    drawn = {tuple(sorted(model.train().encode(batch).log_weights[0].tolist())) for _ in range(20)}
+    assert len(drawn) > 2 and {len(weights) for weights in drawn} == {2}
+
+
+def test_a_clip_never_retrieves_its_own_captions(monkeypatch):
+    clips, seen = many_captions(), []
+    model = make_variant("retrieval-guided/paper", clips, retrieved=6)
+    nearest = model.corpus.nearest
+
+    def spy(queries, ids, k):
+        found = nearest(queries, ids, k)
+        seen.extend(zip(ids, found, strict=True))
+        return found
+
+    monkeypatch.setattr(model.corpus, "nearest", spy)
+    Trainer(model, clips, clips, QUICK, 0).run()
+    assert {id_ for id_, _ in seen} == set(clips.ids)
+    for id_, matches in seen:
+        others = set(SENTENCES) - set(clips.references[clips.ids.index(id_)])
+        assert {match.sentence for match in matches} == others | {""}
+
+
+@pytest.mark.parametrize("variant", ["paper", "small"])
+def test_the_split_network_is_gpt2(variant):
+    model = make_variant(f"retrieval-guided/{variant}").eval()
+    captions, gpt2 = whole_batch(model).captions, model.second_stage.gpt2
+    kept = torch.tensor(model.tokenizer.kept)
+    whole = transformers.GPT2LMHeadModel.from_pretrained(networks.gpt2()).eval()
+    expected = whole(kept[captions.tokens[:, :-1]]).logits[..., kept]
+    real = torch.arange(expected.shape[1]) < captions.lengths[:, None]
+    for _ in ("computed", "cached"):
+        ours = gpt2.logits(gpt2.upper(gpt2.lower(captions), captions.lengths))
+        torch.testing.assert_close(ours[real], expected[real], atol=1e-4, rtol=1e-4)
+
+
+def test_a_short_run_reaches_the_second_phase_and_resumes_without_frozen_weights(tmp_path):
+    def run(checkpoint):
+        epochs, model = [], make_variant("retrieval-guided/small")
+        config = replace(DECAYING, epochs=50, max_steps=4)
+        trained = Trainer(model, CLIPS, CLIPS, config, 0).run(checkpoint, epochs.append)
+        return trained.model.state_dict(), [e for e in epochs if isinstance(e, EpochDone)]
+
+    whole, epochs = run(tmp_path / "checkpoint")
+    assert [bool(epoch.validation) for epoch in epochs] == [False, False, True, True]
+    assert not any("wte" in name for name in load_checkpoint(tmp_path / "checkpoint")[1]["model"])
+    resumed, epochs = run(tmp_path / "checkpoint")
+    assert len(epochs) == 1
+    torch.testing.assert_close(resumed, whole)
+
+
+def test_drawn_words_follow_from_the_seed_and_the_clip_alone():
+    model, config = (
+        make_variant("retrieval-guided/paper").eval(),
+        RetrievalDecodeConfig(max_words=8),
+    )
+    batch = CLIPS.batch(range(len(CLIPS)))
+    together = model.generate(batch, config)
+    assert [model.generate(CLIPS.batch([n]), config)[0] for n in range(len(CLIPS))] == together
+    assert model.generate(batch, config, seed=1) != together
+
+
+def test_the_selector_weighs_the_likeliest_words_by_likeness_to_the_draft():
+    axes = torch.tensor([[1.0, -1, 0, 0], [0, 0, 1, -1]])
+    half = torch.stack([axes[0], 0.5 * axes[0] + 0.75**0.5 * axes[1], axes[1], axes[0]])
+    table = torch.cat([half, -half])  # correlations with the first word: 1, 0.5, 0, 1, ...
+    chances = torch.tensor([0.2, 0.4, 0.3, 0.1, 0, 0, 0, 0]).log().expand(3000, -1)
+    config = RetrievalDecodeConfig(candidates=3)
+    selector = RandomSelector(table, [[0]] * 3000, [str(n) for n in range(3000)], config, 0)
+    drawn = Counter(selector(chances, torch.arange(3000)).tolist())
+    assert [drawn[word] / 3000 for word in range(3)] == pytest.approx([0.5, 0.5, 0], abs=0.03)
+    assert 3 not in drawn  # as like the draft as can be, but not among the likeliest
+
+
+def test_a_limited_tokenizer_still_spells_any_text():
+    tokenizer = Subwords.pretrained(networks.gpt2(), limited=True).extended(["A dog runs."])
+    assert len(tokenizer) == 1 + 256 + 3
+    assert len(tokenizer.encode("a dog runs")) == 3
+    for text in ("a zebra", "собака 狗 café"):
+        assert tokenizer.decode(tokenizer.encode(text)) == text
+    assert tokenizer.end not in tokenizer.encode("<|endoftext|>")
+
+
+def test_another_architecture_or_too_many_frozen_layers_is_refused():
+    with pytest.raises(InputError, match="not a GPT-2"):
+        Subwords.pretrained(networks.sentence_encoder(), limited=True)
+    with pytest.raises(InputError, match="has 2 layers"):
+        make_variant("retrieval-guided/paper", frozen_layers=2)

@@ -1,0 +1,93 @@
+"""Every method and variant, at a size that trains in a moment."""
+
+from dataclasses import replace
+
+import torch
+
+from components.datasets.table import Clip
+from components.extractors.feature_set import Stream
+from components.extractors.weights import pinned_stream
+from components.models.building import build_captioner
+from components.models.methods import METHODS
+from components.retrieval.config import CorpusConfig
+from components.retrieval.corpus import Corpus, _encoder
+from components.retrieval.index import build_index
+from components.retrieval.reading import read_corpus
+from components.training.batches import CaptionBatches
+from tests import networks
+from tests.helpers import CPU, QUICK, make_clips
+
+STREAMS = (("image", 12), ("image-2", 3), ("audio", 5))
+CLIPS = make_clips(widths=STREAMS, timed=True)
+
+_BLOCKS = {"width": 16, "heads": 2, "block_dropout": 0.0}
+TINY = {
+    "multi-attention": {"encoder_width": 16, "attention_width": 8},
+    "stacked-lstm": {"width": 24},
+    "semantic-guidance": _BLOCKS | {"width": 24, "encoder_layers": 2, "metric_width": 12},
+    "bottleneck-fusion": _BLOCKS | {"encoder_layers": 3, "fusion_layer": 2},
+    "retrieval-guided": {"width": 24, "draft_share": 0.0},
+}
+VARIANTS = {
+    "multi-attention/base": {"variant": "base"},
+    "multi-attention/base-batch-norm": {"variant": "base-batch-norm"},
+    "multi-attention/stacked": {"variant": "stacked"},
+    "multi-attention/paper": {},
+    "multi-attention/small": {"tie_words": True, "residual": True},
+    "stacked-lstm/paper": {},
+    "stacked-lstm/three-layers": {"layers": 3},
+    "stacked-lstm/single-loss": {"cross_entropy_share": 1.0},
+    "stacked-lstm/video-gap": {"squared_error": "video"},
+    "stacked-lstm/small": {"tie_words": True, "residual": True},
+    "semantic-guidance/paper": {},
+    "semantic-guidance/lstm": {"encoder": "lstm"},
+    "semantic-guidance/no-metric": {"metric_weight": 0.0},
+    "semantic-guidance/lstm-no-metric": {"encoder": "lstm", "metric_weight": 0.0},
+    "semantic-guidance/small": {"tie_words": True, "residual": True, "init_range": 0.0},
+    "bottleneck-fusion/paper": {},
+    "bottleneck-fusion/cross-none": {"bottlenecks": 0},
+    "bottleneck-fusion/self": {"late_attention": "self"},
+    "bottleneck-fusion/self-none": {"late_attention": "self", "bottlenecks": 0},
+    "bottleneck-fusion/early": {"fusion_layer": 1, "bottlenecks": 4},
+    "bottleneck-fusion/small": {"tie_words": True, "fusion_layer": 3},
+    "retrieval-guided/paper": {},
+    "retrieval-guided/one-sentence": {"retrieved": 1, "frozen_layers": 1},
+    "retrieval-guided/small": {
+        "tie_words": True,
+        "frozen_layers": 1,
+        "adapter_rank": 4,
+        "limit_tokens": True,
+        "draft_share": 0.5,
+    },
+}
+
+
+def with_corpus(clips):
+    """Of its own captions."""
+    table = [
+        Clip(id_, None, "train", own) for id_, own in zip(clips.ids, clips.references, strict=True)
+    ]
+    sentences = read_corpus(CorpusConfig(), table)
+    network = pinned_stream(Stream(networks.sentence_encoder()))
+    index = build_index(_encoder(network).embed(sentences.texts))
+    return replace(clips, corpus=Corpus(*sentences, network, index))
+
+
+def make_variant(name, clips=CLIPS, initial=None, **changes):
+    method = name.partition("/")[0]
+    fields = {"word_width": 10, "dropout": 0.0} | TINY[method] | VARIANTS[name] | changes
+    if method == "retrieval-guided":
+        clips, fields = with_corpus(clips), fields | {"language_model": networks.gpt2()}
+    return build_captioner(
+        METHODS[method], METHODS[method].config_type(**fields), clips, 0, initial
+    )
+
+
+def whole_batch(model, clips=CLIPS):
+    batches = CaptionBatches(clips, model.tokenizer, QUICK, QUICK.admits)
+    return batches.batch([group for step in batches.epoch([0]) for group in step], CPU)
+
+
+def first_logits(model, batch):
+    start = torch.full((len(batch.clip_ids),), model.tokenizer.start)
+    return model.step(start, model.encode(batch))[0]

@@ -1,0 +1,39 @@
+method: retrieval-guided
+features: retrieval-guided
+model:
+  width: 256
+  word_width: 256
+  dropout: 0.5
+  language_model: openai-community/gpt2
+  retrieved: 3
+  drawn: 2
+  beta: 0.6
+train:
+  epochs: 60
+  batch_captions: 64
+  optimizer: sgd
+  learning_rate: 0.001
+decode:
+  writer: selector
+  candidates: 10
+
+small:
+  features: siglip
+  model:
+    dropout: 0.35
+    tie_words: true
+    label_smoothing: 0.1
+    language_model: distilbert/distilgpt2
+    frozen_layers: 5
+    adapter_rank: 16
+    limit_tokens: true
+    draft_share: 0.8
+    corpus_share: 0.06
+    joint_rate_scale: 0.3
+  train:
+    epochs: 10
+    optimizer: adam
+    learning_rate: 0.003
+    weight_decay: 0.3
+    schedule: cosine
+    warmup_share: 0.03
