@@ -168,15 +168,14 @@ class RetrievalGuided(LSTMCaptioner):
 
     def generate(self, batch: Batch, config: RetrievalDecodeConfig, seed: int = 0) -> list[str]:
         clips = len(batch.clip_ids)
-        if config.writer == "draft":
-            found = search(self, self.first_stage(batch), clips, config)
-        elif config.writer == "gpt2":
-            found = search(self, self.encode(batch), clips, config)
-        else:
-            drafts = self.drafts(batch)
+        found = drafts = search(self, self.first_stage(batch), clips, config)
+        if config.writer == "gpt2":
+            found = search(self, self._guided(batch, drafts), clips, config)
+        elif config.writer == "selector":
             selector = RandomSelector(
                 self.second_stage.gpt2.token_table,
-                [[*draft, self.tokenizer.end] for draft in drafts],
+                drafts,
+                self.tokenizer.end,
                 batch.clip_ids,
                 config,
                 seed,

@@ -53,10 +53,3 @@ class RetrievalDecodeConfig(DecodeConfig):
     correlation_power: float = bounded(1.0, ge=0)
     temperature: float = bounded(1.0, gt=0)
     corpus: CorpusFiles = ()  # in place of the one that it was trained with
-
-    def __post_init__(self) -> None:
-        if self.writer == "selector" and self.beam > 1:
-            raise ValueError(
-                "the selector draws one word at a time, so it has no beam. "
-                "Set decode.beam=1, or decode.writer=gpt2."
-            )

@@ -129,7 +129,7 @@ def test_the_selector_weighs_the_likeliest_words_by_likeness_to_the_draft():
     table = torch.cat([half, -half])  # correlations with the first word: 1, 0.5, 0, 1, ...
     chances = torch.tensor([0.2, 0.4, 0.3, 0.1, 0, 0, 0, 0]).log().expand(3000, -1)
     config = RetrievalDecodeConfig(candidates=3)
-    selector = RandomSelector(table, [[0]] * 3000, [str(n) for n in range(3000)], config, 0)
+    selector = RandomSelector(table, [[0]] * 3000, 7, [str(n) for n in range(3000)], config, 0)
     drawn = Counter(selector(chances, torch.arange(3000)).tolist())
     assert [drawn[word] / 3000 for word in range(3)] == pytest.approx([0.5, 0.5, 0], abs=0.03)
     assert 3 not in drawn  # as like the draft as can be, but not among the likeliest

@@ -27,9 +27,9 @@ small:
     frozen_layers: 5
     adapter_rank: 16
     limit_tokens: true
-    draft_share: 0.8
+    draft_share: 0.9
     corpus_share: 0.06
-    joint_rate_scale: 0.3
+    joint_rate_scale: 0.2
   train:
     epochs: 10
     optimizer: adam
@@ -37,3 +37,7 @@ small:
     weight_decay: 0.3
     schedule: cosine
     warmup_share: 0.03
+  decode:
+    beam: 5
+    temperature: 0.5
+    correlation_power: 4
