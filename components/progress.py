@@ -1,5 +1,6 @@
 """Progress bars and notes, on standard error."""
 
+import functools
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,12 @@ console = plain_console()
 
 def note(message: str) -> None:
     console.print(message)
+
+
+@functools.cache
+def note_once(message: str) -> None:
+    """For what would otherwise be said for every trial of a sweep."""
+    note(message)
 
 
 class Bar:

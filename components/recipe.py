@@ -1,6 +1,7 @@
 """A recipe: a method with its model, training and decoding settings."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 
 from components.decoding.config import DecodeConfig
@@ -26,9 +27,12 @@ def parse_recipe(tree: Tree, source: str) -> Recipe:
     method = str(tree.get("method"))
     if method not in METHODS:
         raise InputError(f"{source}: method is {method!r}. {suggest(method, METHODS)}")
-    # Which keys `model` and `decode` take depends on the method.
+    return Recipe(**vars(validate(_typed(method), tree, source)))
+
+
+@functools.cache
+def _typed(method: str) -> type[Recipe]:
+    """Which keys `model` and `decode` take depends on the method."""
     model, decode = METHODS[method].config_type, METHODS[method].decode_type
     sections = [("model", model, model()), ("decode", decode, decode())]
-    typed = dataclasses.make_dataclass("Recipe", sections, bases=(Recipe,), frozen=True)
-    checked: Recipe = validate(typed, tree, source)
-    return Recipe(**vars(checked))
+    return dataclasses.make_dataclass("Recipe", sections, bases=(Recipe,), frozen=True)

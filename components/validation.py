@@ -1,8 +1,10 @@
 """From YAML and `key=value` overrides to checked settings."""
 
 import dataclasses
+import functools
+import re
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,25 +32,41 @@ def parse_overrides(overrides: Iterable[str]) -> Tree:
         key, equals, text = override.partition("=")
         if not equals or not key:
             raise InputError(f"{override!r} is not a setting. Write key=value, as in seed=1.")
-        value = _parse_yaml(text, override)
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        tree = merge(tree, value)
+        tree = merge(tree, nested({key: _parse_yaml(text, override)}))
     return tree
+
+
+def nested(tree: Mapping[str, Any]) -> Tree:
+    """With each dotted key as a key within a key."""
+    result: Tree = {}
+    for key, value in tree.items():
+        for part in reversed(str(key).split(".")):
+            value = {part: value}
+        result = merge(result, value)
+    return result
+
+
+def flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Tree:
     merged = dict(base)
     for key, value in changes.items():
-        nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = merge(merged[key], value) if nested else value
+        both_trees = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = merge(merged[key], value) if both_trees else value
     return merged
 
 
 def validate(kind: type[T], tree: Any, source: str) -> T:
     """`tree` as a `kind`. Errors name `source` and the key."""
     try:
-        return pydantic.TypeAdapter(kind).validate_python(tree)
+        checked: T = _adapter(kind).validate_python(tree)  # type: ignore[arg-type]
+        return checked
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         place = [str(part) for part in problem["loc"]]
@@ -69,6 +87,9 @@ def validate(kind: type[T], tree: Any, source: str) -> T:
         raise InputError(f"{source}: {reason}") from None
 
 
+_adapter = functools.cache(pydantic.TypeAdapter)
+
+
 class _Loader(yaml.SafeLoader):
     """Refuses a repeated key, of which PyYAML would silently keep the last."""
 
@@ -80,6 +101,12 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+# To PyYAML, 1e-4 is text.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE]-\d+$"), list("-+0123456789")
+)
 
 
 def _parse_yaml(text: str, source: str) -> Any:

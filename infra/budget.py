@@ -1,11 +1,13 @@
 """Dividing CPUs, GPUs and memory between workers, so that no request waits for ever."""
 
+import math
 import os
 from dataclasses import dataclass
 
 from components.errors import InputError
 
 _BYTES_PER_NETWORK_WORKER = 2 * 2**30
+_BYTES_PER_TRIAL = 3 * 2**30
 _MOST_THREADS_PER_TRAINER = 16  # small matrices gain nothing from more
 
 
@@ -20,7 +22,7 @@ class Resources:
 class Pool:
     workers: int
     cpus: float  # each
-    gpus: int = 0
+    gpus: float = 0
 
     @property
     def threads(self) -> int:
@@ -59,6 +61,23 @@ def training_pool(resources: Resources, workers: int) -> Pool:
         )
     cpus = min(resources.cpus // workers, _MOST_THREADS_PER_TRAINER)
     return Pool(workers, cpus, gpus=min(resources.gpus, 1))
+
+
+def trial_pool(resources: Resources, trainings: int, per_gpu: int) -> Pool:
+    """For one-device trials. A core each trains more than all cores on one trial would."""
+    _require_a_cpu(resources)
+    room = resources.gpus * per_gpu or int(resources.memory_bytes // _BYTES_PER_TRIAL)
+    workers = max(1, min(trainings, room, resources.cpus))
+    cpus = min(resources.cpus // workers, _MOST_THREADS_PER_TRAINER)
+    sharing = math.ceil(workers / resources.gpus) if resources.gpus else 0
+    return Pool(workers, cpus, math.floor(1000 / sharing) / 1000 if sharing else 0)
+
+
+def launcher_pool(resources: Resources, workers: int) -> Pool:
+    """For trials that only start Ray Train's workers, and so must leave every CPU to those."""
+    each = training_pool(resources, workers)
+    room = resources.cpus // max(1, workers * int(each.cpus))
+    return Pool(max(1, min(room, resources.gpus // workers or room)), cpus=0)
 
 
 def _require_a_cpu(resources: Resources) -> None:

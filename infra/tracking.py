@@ -4,25 +4,32 @@ import importlib.metadata
 import json
 import logging
 import os
+import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import mlflow
 from filelock import FileLock
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
+from mlflow.utils.mlflow_tags import MLFLOW_LOGGED_ARTIFACTS, MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
 
 from components.errors import InputError
+from components.validation import flattened
 from infra.home import has_tracking_server, home, tracking_uri
 from infra.ray_runtime import is_verbose
 
 FORMAT_VERSION = 1
 _EXPERIMENT = "reelcap"
 _MODEL_NAME = "model"
+_MOST_TAG_CHARACTERS = 5000
+_VERSION_TAG, _KEY_TAG = {"reelcap.format_version": str(FORMAT_VERSION)}, "reelcap.key"
 _LOADER_MODULE = "reelcap.pyfunc"  # stored in every run, so it can never be renamed
+
+Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 
 
 class Run:
@@ -32,7 +39,8 @@ class Run:
     def log_params(self, tree: Mapping[str, Any]) -> None:
         """A resumed run keeps the values that it started with."""
         logged = self._client.get_run(self.id).data.params
-        params = [Param(key, str(value)) for key, value in _flattened(tree) if key not in logged]
+        named = {re.sub(r"[^\w./ -]", "_", key): value for key, value in flattened(tree)}
+        params = [Param(key, str(value)) for key, value in named.items() if key not in logged]
         self._client.log_batch(self.id, params=params)
 
     def log_metrics(self, points: Iterable[tuple[str, float, int]]) -> None:
@@ -45,7 +53,46 @@ class Run:
         """As JSON or YAML, by the name's ending."""
         self._client.log_dict(self.id, document, name)
 
+    def log_files(self, folder: Path) -> None:
+        self._client.log_artifacts(self.id, str(folder))
+
+    def log_text(self, name: str, text: str) -> None:
+        self._client.log_text(self.id, text, name)
+
+    def log_table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        """As `mlflow.log_table` stores one, but replacing the table where that would append."""
+        self.log_document(name, {"columns": columns, "data": rows})
+        self.set_tag(MLFLOW_LOGGED_ARTIFACTS, json.dumps([{"path": name, "type": "table"}]))
+
+    def set_tag(self, name: str, text: str) -> None:
+        self._client.set_tag(self.id, name, text[:_MOST_TAG_CHARACTERS])
+
+    def set_description(self, markdown: str) -> None:
+        """Shown on the run's first page. Of a long one, the lines that fit."""
+        self.set_tag(MLFLOW_RUN_NOTE, markdown[:_MOST_TAG_CHARACTERS].rpartition("\n")[0])
+
+    def set_status(self, status: Status) -> None:
+        if status == "RUNNING":
+            self._client.update_run(self.id, status)
+        else:
+            self._client.set_terminated(self.id, status)
+
+    def register_model(self, run_id: str, name: str) -> str:
+        """The `models:/` URI of that run's model, which is registered under a name only once."""
+        name = "reelcap-" + re.sub(r"[^\w-]", "-", name)
+        versions = self._client.search_model_versions(f"run_id = '{run_id}'")
+        version = next((found for found in versions if found.name == name), None)
+        version = version or mlflow.register_model(f"runs:/{run_id}/{_MODEL_NAME}", name)
+        return f"models:/{name}/{version.version}"
+
+    @contextmanager
+    def active(self) -> Iterator["Run"]:
+        """The run ends with the block, as finished or as failed."""
+        with mlflow.start_run(self.id):
+            yield self
+
     def log_model(self, folder: Path) -> None:
+        """The run must be active."""
         mlflow.pyfunc.log_model(
             name=_MODEL_NAME,
             loader_module=_LOADER_MODULE,
@@ -59,9 +106,35 @@ def tracked_run(name: str, earlier_id: str | None) -> Iterator[Run]:
     """Continues the earlier run if it still exists, and otherwise starts one."""
     client = _connect()
     run_id = earlier_id if earlier_id and _is_open(client, earlier_id) else None
-    tags = {"reelcap.format_version": str(FORMAT_VERSION)}
-    with mlflow.start_run(run_id, _experiment_id(client), name, tags=tags) as active:
+    with mlflow.start_run(run_id, _experiment_id(client), name, tags=_VERSION_TAG) as active:
         yield Run(client, active.info.run_id)
+
+
+class KeyedRuns:
+    """The runs under one parent, or under none, found by a key.
+
+    The key is a tag that a run has from its creation, so no interruption can make it a twin.
+    """
+
+    def __init__(self, parent: Run | None = None) -> None:
+        self._client = _connect()
+        self._experiment = _experiment_id(self._client)
+        self._tags = _VERSION_TAG | ({MLFLOW_PARENT_RUN_ID: parent.id} if parent else {})
+        self._query = [f"tags.`{MLFLOW_PARENT_RUN_ID}` = '{parent.id}'"] if parent else []
+
+    def get(self, key: str, name: str) -> Run:
+        query = " and ".join([*self._query, f"tags.`{_KEY_TAG}` = '{key}'"])
+        found = self._client.search_runs([self._experiment], query, max_results=1)
+        tags = self._tags | {_KEY_TAG: key}
+        run = (
+            found[0] if found else self._client.create_run(self._experiment, None, tags, name[:250])
+        )
+        return Run(self._client, run.info.run_id)
+
+    def statuses(self) -> dict[str, str]:
+        """Of the runs under the parent, by key."""
+        runs = mlflow.search_runs([self._experiment], "".join(self._query), output_format="list")
+        return {run.data.tags.get(_KEY_TAG, ""): run.info.status for run in runs}
 
 
 def download_model(reference: str, into: Path) -> Path:
@@ -119,14 +192,6 @@ def _is_open(client: mlflow.MlflowClient, run_id: str) -> bool:
         return bool(client.get_run(run_id).info.lifecycle_stage == "active")
     except MlflowException:
         return False
-
-
-def _flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _own_requirement() -> str:

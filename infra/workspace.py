@@ -37,13 +37,18 @@ class Workspace:
 def workspace(key: str) -> Iterator[Workspace]:
     """Deleted when the block finishes, and kept when it doesn't."""
     folder = home() / "checkpoints" / key
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / "lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"The same training is already running (in {folder}). Wait for it, or change the seed."
-        ) from None
-    with lock:
+    busy = f"The same training is already running (in {folder}). Wait for it, or change the seed."
+    with exclusively(folder / "lock", InputError(busy)):
         yield Workspace(folder)
         shutil.rmtree(folder)
+
+
+@contextmanager
+def exclusively(lock_file: Path, if_taken: InputError) -> Iterator[None]:
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(lock_file).acquire(blocking=False)
+    except Timeout:
+        raise if_taken from None
+    with lock:
+        yield

@@ -33,6 +33,9 @@ Videos = Annotated[
 ScoredSplit = Annotated[str | None, typer.Option(help="train, val, all, or by default test.")]
 Subset = Annotated[bool, typer.Option("--subset", help="Leave out clips that lack a prediction.")]
 Spice = Annotated[bool, typer.Option("--spice", help="Add SPICE, which needs Java and CoreNLP.")]
+Size = Annotated[
+    Literal["paper", "small"], typer.Option(help="small trains in minutes on 2 cores.")
+]
 _FEATURES = typer.Option("--features", metavar="SET", help="A feature set's name or YAML file.")
 
 
@@ -109,9 +112,7 @@ def train(
     dataset: Dataset,
     overrides: Overrides = None,
     features: Annotated[str | None, _FEATURES] = None,
-    size: Annotated[
-        Literal["paper", "small"], typer.Option(help="small trains in minutes on 2 cores.")
-    ] = "paper",
+    size: Size = "paper",
     init: Annotated[str | None, typer.Option(metavar="MODEL", help="A model to fine-tune.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The model's folder.")] = None,
     json: Json = False,
@@ -122,6 +123,26 @@ def train(
         from workflows.train import train
 
         show(train(recipe, dataset, features, size, init, out, overrides or ()), display.training)
+
+
+@app.command()
+def sweep(
+    study: Annotated[str, typer.Argument(help="A study's name or YAML file.")],
+    dataset: Dataset,
+    overrides: Overrides = None,
+    features: Annotated[str | None, _FEATURES] = None,
+    size: Size = "paper",
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder for the tables and plots.")
+    ] = None,
+    json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Run a study, and make its table. The same command resumes it."""
+    with running(json, verbose) as show:
+        from workflows.sweep import sweep
+
+        show(sweep(study, dataset, features, size, out, overrides or ()), display.study)
 
 
 @app.command()

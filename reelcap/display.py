@@ -99,6 +99,14 @@ def training(result: Result, console: Console) -> None:
     console.print(f"Model: {result['model']}\nMLflow run: {result['run_id']}")
 
 
+def study(result: Result, console: Console) -> None:
+    console.print(_table(result["table"]["columns"], result["table"]["rows"]))
+    console.print("Rows are ranked on validation. Test scores play no part in that.")
+    if best := result["best"]:
+        console.print(f"Best model: {best['model']}\nRegistered as: {best['model_uri']}")
+    console.print(f"Tables and plots: {result['folder']}\nMLflow run: {result['run_id']}")
+
+
 def demo(result: Result, console: Console) -> None:
     training(result, console)
     console.print(

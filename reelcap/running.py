@@ -18,7 +18,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the libraries' logs.")]
 Show = Callable[[Any, Callable[[Any, Console], None]], None]
 
-BAD_INPUT, SOME_VIDEOS_FAILED, INTERRUPTED = 2, 3, 130
+BAD_INPUT, SOME_FAILED, INTERRUPTED = 2, 3, 130
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def running(as_json: bool, verbose: bool) -> Iterator[Show]:
             else:
                 display(result, plain_console(output))
             if _some_failed(result):
-                raise typer.Exit(SOME_VIDEOS_FAILED)
+                raise typer.Exit(SOME_FAILED)
 
         try:
             yield show
@@ -51,4 +51,4 @@ def running(as_json: bool, verbose: bool) -> Iterator[Show]:
 def _some_failed(result: Any) -> bool:
     if isinstance(result, list):
         return any("error" in row for row in result)
-    return bool(result.get("failed"))
+    return bool(result.get("failed") or result.get("failed_trials"))

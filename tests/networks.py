@@ -1,10 +1,8 @@
 """Real architectures, tiny and with random weights, saved to folders as their libraries do."""
 
 import atexit
-import functools
 import shutil
 import tempfile
-from pathlib import Path
 
 import tokenizers
 import torch
@@ -16,20 +14,22 @@ SIZES = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 TEXT = {**SIZES, "intermediate_size": 32}
 VISION = {**TEXT, "image_size": 32, "patch_size": 16}
 SQUARE = {"size": {"height": 32, "width": 32}}
+FOLDERS = {}  # hand these to workers: in a process group, only the first would save anything
 
 
 def saved_once(build):
     """`build` returns the parts to save, and the decorated function their folder."""
 
-    @functools.cache
     def folder():
-        path = Path(tempfile.mkdtemp(prefix=f"{build.__name__}-"))
-        atexit.register(shutil.rmtree, path)
-        with torch.random.fork_rng([]):
-            torch.manual_seed(0)
-            for part in build():
-                part.save_pretrained(path)
-        return str(path)
+        if build.__name__ not in FOLDERS:
+            path = tempfile.mkdtemp(prefix=f"{build.__name__}-")
+            atexit.register(shutil.rmtree, path)
+            with torch.random.fork_rng([]):
+                torch.manual_seed(0)
+                for part in build():
+                    part.save_pretrained(path)
+            FOLDERS[build.__name__] = path
+        return FOLDERS[build.__name__]
 
     return folder
 

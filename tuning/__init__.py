@@ -1,1 +1,1 @@
-"""The layer for sweeps and their tables, between the workflows and the infrastructure."""
+"""Sweeps and their tables. The function to tune is handed in."""

@@ -35,6 +35,13 @@ class Corpora(NamedTuple):
     training: Path | None = None
     captioning: Path | None = None  # where that is another
 
+    @classmethod
+    def of(cls, recipe: Recipe, clips: Sequence[Clip]) -> "Corpora":
+        return cls(training_corpus(recipe, clips), captioning_corpus(recipe, clips))
+
+    def described(self) -> dict[str, str]:
+        return {"corpus": self.training.name} if self.training else {}
+
 
 def training_corpus(recipe: Recipe, clips: Sequence[Clip]) -> Path | None:
     if not isinstance(recipe.model, RetrievalGuidedConfig):

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from components.datasets.loading import load_dataset
-from components.datasets.table import Dataset, parse_split
+from components.datasets.table import parse_split
 from components.errors import InputError
 from components.metrics.spice import require_spice
 from components.model_folder import SavedModel
 from components.progress import note, progress
-from components.training.clips import Room
+from components.training.clips import ClipSet, Room
 from components.validation import parse_overrides
 from infra.home import home
 from workflows.extract import ensure_features
@@ -39,16 +39,17 @@ def evaluate(
     extraction.require(split)
     stored = StoredClips.of(extraction, split)
     saved.require_widths(stored.widths, saved.features.name)
-    return score_split(saved, stored, dataset, split, spice) | extraction.report()
+    loaded = stored.load(Room(saved.model.device, home()))
+    return (
+        score_split(saved, loaded, SplitScorer(dataset, split, stored.clips, spice))
+        | extraction.report()
+    )
 
 
-def score_split(
-    saved: SavedModel, stored: StoredClips, dataset: Dataset, split: str, spice: bool = False
-) -> dict[str, Any]:
-    clips = stored.load(Room(saved.model.device, home()))
+def score_split(saved: SavedModel, clips: ClipSet, scorer: SplitScorer) -> dict[str, Any]:
     captions = []
-    with progress(f"Captioning {split}", len(clips), "clips") as bar:
+    with progress(f"Captioning {scorer.split}", len(clips), "clips") as bar:
         for caption in saved.captions(clips):
             captions.append(caption)
             bar.advance()
-    return SplitScorer(dataset, split, stored.clips, spice).report(captions)
+    return scorer.report(captions)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import torch
 
-from components.extractors.feature_set import FeatureSet
 from components.hardware import best_device
 from components.model_folder import SavedModel
 from components.models.building import build_captioner
@@ -17,9 +16,10 @@ from components.retrieval.corpus import Corpus
 from components.training.clips import Room
 from components.training.engine import Engine, EngineFactory
 from components.training.loop import EpochDone, StepsDone, Trainer
+from infra.ray_train import run_on_workers
 from infra.workspace import Workspace
 from workflows.corpora import Corpora
-from workflows.stored_clips import StoredClips
+from workflows.preparation import Material
 
 
 class Finished(NamedTuple):
@@ -33,21 +33,25 @@ Event = StepsDone | EpochDone | Finished
 @dataclass(frozen=True)
 class Fit:
     recipe: Recipe
-    features: FeatureSet
-    training: StoredClips
-    validation: StoredClips
+    material: Material
     initial: Path | None
     workspace: Workspace
     corpora: Corpora
 
-    def __call__(self, send: Callable[[Event], None]) -> None:
+    def run(self, receive: Callable[[Event], None]) -> None:
         """Leaves the trained model in the workspace."""
-        recipe = self.recipe
+        if self.recipe.train.engine == "torch":
+            self(receive)
+        else:
+            run_on_workers(self, self.recipe.train.workers, receive)
+
+    def __call__(self, send: Callable[[Event], None]) -> None:
+        recipe, splits = self.recipe, self.material.splits
         room = Room(best_device(), self.workspace.folder, recipe.train.workers)
-        training = self.training.load(room)
+        training = splits["train"].load(room)
         if self.corpora.training:
             training = replace(training, corpus=Corpus.load(self.corpora.training))
-        validation = self.validation.load(room) if self.validation else None
+        validation = splits["val"].load(room) if splits["val"] else None
         initial = SavedModel.load(self.initial, torch.device("cpu")).model if self.initial else None
         model = build_captioner(
             METHODS[recipe.method], recipe.model, training, recipe.seed, initial
@@ -59,7 +63,7 @@ class Fit:
         if trainer.is_first:
             if self.corpora.captioning:
                 trained.model.use_corpus(Corpus.load(self.corpora.captioning))
-            SavedModel(trained.model, recipe, self.features).save(self.workspace.model)
+            SavedModel(trained.model, recipe, self.material.features).save(self.workspace.model)
             send(Finished(trained.chosen_epoch, trained.captions_per_second))
 
     def _engine(self) -> EngineFactory:

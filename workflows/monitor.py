@@ -7,6 +7,7 @@ from components.progress import Bar, note, progress
 from components.training.loop import EpochDone, StepsDone
 from infra.tracking import Run
 from workflows.fit import Event, Finished
+from workflows.recording import record_epoch
 
 
 class Monitor(ExitStack):
@@ -36,9 +37,6 @@ class Monitor(ExitStack):
         self._steps = event.steps
 
     def _record(self, event: EpochDone) -> None:
-        steps = enumerate(event.losses, event.first_step + 1)
-        points = [("train_loss", loss, step) for step, loss in steps]
-        points += [(f"curve/val_{name}", v, event.epoch) for name, v in event.validation.items()]
-        self._run.log_metrics(points)
+        record_epoch(self._run, event)
         cider = f", validation CIDEr {event.validation['CIDEr']:.1f}" if event.validation else ""
         note(f"Epoch {event.epoch}: loss {fmean(event.losses):.3f}{cider}")

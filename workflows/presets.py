@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
+import tuning
 from components.errors import InputError, suggest
 from components.extractors.feature_set import FeatureSet
 from components.extractors.stream_changes import changed_streams
@@ -11,11 +12,13 @@ from components.validation import Tree, merge, read_yaml, validate
 from infra.feature_catalog import FeatureCatalog
 
 FEATURE_KEYS = ("frames", "streams", "augment")
+_NOUNS = {"recipes": "recipe", "feature_sets": "feature set", "studies": "study"}
 
 
 def shipped(kind: str) -> dict[str, Path]:
-    """kind: "recipes" or "feature_sets"."""
-    return {path.stem: path for path in (Path(__file__).parent / kind).glob("*.yaml")}
+    """kind: "recipes", "feature_sets" or "studies"."""
+    package = Path(tuning.__file__ if kind == "studies" else __file__).parent
+    return {path.stem: path for path in sorted((package / kind).glob("*.yaml"))}
 
 
 def find_preset(kind: str, name: str, other_names: Iterable[str] = ()) -> Path:
@@ -23,8 +26,9 @@ def find_preset(kind: str, name: str, other_names: Iterable[str] = ()) -> Path:
         return Path(name)
     known = shipped(kind)
     if name not in known:
-        noun = kind.removesuffix("s").replace("_", " ")
-        raise InputError(f"There is no {noun} {name!r}. {suggest(name, [*known, *other_names])}")
+        raise InputError(
+            f"There is no {_NOUNS[kind]} {name!r}. {suggest(name, [*known, *other_names])}"
+        )
     return known[name]
 
 

@@ -21,17 +21,17 @@ class SplitScorer:
         self._scorer = Scorer(clip.captions for clip in clips)
         training = dataset.split("train") if split != "all" else []
         self._training = [caption for clip in training for caption in clip.captions]
-        self._dataset, self._split = dataset, split
+        self._dataset, self.split = dataset, split
 
     def context(self) -> dict[str, Any]:
         """What the scores are of."""
         if caveat := self._scorer.cider_caveat():
             note(caveat)
         return {
-            "signature": self._scorer.signature(self._split, self._metrics),
-            "split": self._split,
+            "signature": self._scorer.signature(self.split, self._metrics),
+            "split": self.split,
             "clips": len(self._clips),
-            "clips_listed": len(self._dataset.split(self._split)),
+            "clips_listed": len(self._dataset.split(self.split)),
             "notes": [caveat] if caveat else [],
         }
 

@@ -9,10 +9,10 @@ from transformers import AutoImageProcessor, AutoModel
 FRAMES = 8
 
 
-def even_frames(video: str) -> list[object]:
+def even_frames(video: str, count: int = FRAMES) -> list[object]:
     capture = cv2.VideoCapture(video)
     total = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
-    wanted = {(2 * part + 1) * total // (2 * FRAMES) for part in range(FRAMES)}
+    wanted = {(2 * part + 1) * total // (2 * count) for part in range(count)}
     frames: list[object] = []
     for index in range(max(wanted) + 1):
         if capture.grab() and index in wanted:

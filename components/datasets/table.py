@@ -1,7 +1,7 @@
 """The clip table that every kind of dataset is read into."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from components.errors import InputError
@@ -55,3 +55,8 @@ def parse_split(name: str, place: str) -> str:
     if split := known_split(name):
         return split
     raise InputError(f"{place}: the split is {name!r}. Write train, val or test.")
+
+
+def bare_name(clip_id: str) -> str:
+    """Without folder or extension: what a clip's id and the path of its video have in common."""
+    return PurePath(clip_id).stem

@@ -2,12 +2,12 @@
 
 import zlib
 from collections.abc import Sequence
-from pathlib import PurePath
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from components.datasets.table import bare_name
 from components.models.retrieval_guided_config import RetrievalDecodeConfig
 
 _LEAST_CORRELATION = 0.05  # so that probability decides among words that aren't like the draft's
@@ -33,10 +33,13 @@ class RandomSelector:
         self._centre = token_table.mean(0)  # what all of GPT-2's vectors share is no likeness
         longest, device = max(map(len, drafts)), token_table.device
         padded = torch.tensor([[*draft, *[end] * (longest - len(draft))] for draft in drafts])
-        self._drafts, self._unsaid = self._standardised(padded.to(device)), (padded != end).to(device)
+        self._drafts, self._unsaid = (
+            self._standardised(padded.to(device)),
+            (padded != end).to(device),
+        )
         self._end, self._lengths = end, self._unsaid.sum(1, keepdim=True)
-        # Without folder or extension, so that a video gets the caption that its clip got.
-        names = [zlib.crc32(PurePath(id_).stem.encode(errors="replace")) for id_ in clip_ids]
+        # By the bare name, so that a video gets the caption that its clip got.
+        names = [zlib.crc32(bare_name(id_).encode(errors="replace")) for id_ in clip_ids]
         draws = [np.random.default_rng([seed, name]).random(config.max_words) for name in names]
         self._draws = torch.tensor(np.stack(draws), dtype=torch.float32, device=device)
 

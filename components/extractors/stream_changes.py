@@ -13,7 +13,7 @@ _PINS = {"network": "revision", "word_vectors": "word_vectors_revision"}
 
 def changed_streams(streams: Tree, changes: Tree, source: str) -> Tree:
     """A change to a role is to all its networks: null removes them, `network` replaces them."""
-    result, named = dict(streams), set()
+    result, named = dict(streams), set[str]()
     for name, change in ((str(key), value) for key, value in changes.items()):
         members = [own for own in streams if name in (own, role_of(own)) and own in result]
         if change is None and not members:

@@ -78,7 +78,9 @@ def pinned_stream(stream: Stream, text: bool = False) -> Stream:
     assert stream.network
     local = Path(stream.network).expanduser()
     if not local.is_dir():
-        stream = dataclasses.replace(stream, network=_hub_id(stream.network))
+        stream = dataclasses.replace(
+            stream, network=stream.network if text else _hub_id(stream.network)
+        )
         return dataclasses.replace(stream, revision=network_folder(stream, text).name)
     files = sorted(file for pattern in _FILES for file in local.glob(pattern))
     current = dataclasses.replace(

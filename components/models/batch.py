@@ -23,6 +23,9 @@ class Steps(NamedTuple):
         """(clips, steps), true on real steps."""
         return (torch.arange(self.values.shape[1]) < self.lengths[:, None]).to(self.values.device)
 
+    def times_of_first(self) -> list[float] | None:
+        return None if self.seconds is None else self.seconds[0, : self.lengths[0]].tolist()
+
 
 class Captions(NamedTuple):
     """Several for each clip of the batch, longest first."""

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from components.extractors.feature_set import role_of
 from components.models.batch import Batch, Captions
+from components.models.captioner import Attention, Explanation
 from components.models.joining import join_roles, places_in_clip
 from components.models.transformer import (
     POSITIONS_PER_CLIP,
@@ -158,6 +159,22 @@ class BottleneckFusion(WordCaptioner):
         rows_per_step = inputs.batch_sizes.tolist()
         return self._decode(inputs.data, rows_per_step, state.select(captions.clip_rows))[0]
 
+    def explain(self, clip: Batch, tokens: Sequence[int], config: Any) -> Explanation:
+        inputs = torch.tensor([self.tokenizer.start, *tokens[:-1]], device=self.device)
+        weights = self.decoder.attention_to_clip(self._words(inputs), self.encode(clip))
+        attention = {}
+        for role, steps in join_roles(self.standardise(clip.streams)).items():
+            own, weights = weights.tensor_split([steps.values.shape[1]], dim=1)
+            if steps.lengths[0]:
+                attention[role] = Attention(own, steps.times_of_first())
+        return Explanation(
+            attention | ({"bottleneck": Attention(weights)} if weights.numel() else {})
+        )
+
+    def _words(self, tokens: Tensor) -> Tensor:
+        words: Tensor = self.word_to_width(self.dropout(self.embed(tokens)))
+        return words
+
     def _projected(self, batch: Batch) -> list[Tokens]:
         roles = join_roles(self.standardise(batch.streams))
         places, projected = places_in_clip(roles), []
@@ -178,6 +195,5 @@ class BottleneckFusion(WordCaptioner):
     def _decode(
         self, tokens: Tensor, rows_per_step: Sequence[int], state: DecoderState
     ) -> tuple[Tensor, DecoderState]:
-        words = self.word_to_width(self.dropout(self.embed(tokens)))
-        hidden, state = self.decoder(words, rows_per_step, state)
+        hidden, state = self.decoder(self._words(tokens), rows_per_step, state)
         return self.output(self.dropout(hidden)), state

@@ -1,7 +1,7 @@
 """The interface between a model and the one training loop and search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -13,7 +13,7 @@ from components.decoding.config import DecodeConfig
 from components.decoding.search import DecodeState, search
 from components.models.batch import Batch, CaptionedBatch, Captions
 from components.models.layers import Standardise
-from components.retrieval.corpus import Corpus
+from components.retrieval.corpus import Corpus, Match
 from components.settings import Settings, bounded
 from components.text.vocabulary import Tokenizer, Vocabulary
 from components.training.clips import ClipSet
@@ -40,6 +40,19 @@ class Phase(NamedTuple):
     loss: Callable[[CaptionedBatch], Tensor]
     learning_rate_scale: float = 1.0
     validates: bool = True  # false while the model can't caption yet
+
+
+class Attention(NamedTuple):
+    weights: Tensor  # (the caption's tokens, steps)
+    seconds: list[float] | None = None  # of each step
+
+
+class Explanation(NamedTuple):
+    """What a model looked at while it wrote one clip's caption."""
+
+    attention: dict[str, Attention]  # by what was attended to
+    draft: str | None = None
+    retrieved: Sequence[Match] = ()
 
 
 class Captioner(nn.Module, ABC):
@@ -107,6 +120,14 @@ class Captioner(nn.Module, ABC):
         """A model that chooses its words or captions in its own way overrides this."""
         found = search(self, self.encode(batch), len(batch.clip_ids), config)
         return [self.tokenizer.decode(tokens) for tokens in found]
+
+    def greedy(self) -> DecodeConfig:
+        """How it decodes for validation."""
+        return self.decode_type()
+
+    def explain(self, clip: Batch, tokens: Sequence[int], config: Any) -> Explanation:
+        """clip: a batch of one. tokens: its caption's, without the start and the end."""
+        return Explanation({})
 
     def cross_entropy(self, logits: Tensor, targets: Tensor) -> Tensor:
         smoothing = self.config.label_smoothing if self.training else 0.0

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from components.decoding.search import DecodeState
-from components.models.batch import Captions
+from components.models.batch import Batch, Captions
+from components.models.captioner import Attention, Explanation
+from components.models.joining import join_streams
 from components.models.recurrent import LayerState
 from components.models.word_captioner import WordCaptioner, WordConfig
 from components.text.vocabulary import Tokenizer
@@ -34,6 +37,20 @@ class LSTMCaptioner(WordCaptioner):
 
     def teacher_forced(self, state: Any, captions: Captions) -> Tensor:
         return self.predict(self.read_captions(state, captions))
+
+    def explain(self, clip: Batch, tokens: Sequence[int], config: Any) -> Explanation:
+        """The top layer's attention."""
+        attention: Any = self.decoder[-1].attention
+        if attention is None:
+            return Explanation({})
+        state: Any = self.encode(clip)
+        weights = []
+        for token in [self.tokenizer.start, *tokens[:-1]]:
+            top = state.layers[-1]
+            weights.append(attention.weights(attention.query(top.hidden), top.memory)[0])
+            _, state = self.read(torch.tensor([token], device=self.device), [1], state)
+        seconds = join_streams(self.standardise(clip.streams)).times_of_first()
+        return Explanation({"frames": Attention(torch.stack(weights), seconds)})
 
     def read_captions(self, state: State, captions: Captions) -> Tensor:
         """From one row per clip: the top layer's outputs (tokens, width), in packed order."""

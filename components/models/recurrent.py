@@ -46,9 +46,12 @@ class AdditiveAttention(nn.Module):
 
     def forward(self, query: Tensor, memory: Memory) -> Tensor:
         """query: U·hidden, (rows, attention width) -> (rows, value width)."""
+        return (self.weights(query, memory)[:, None] @ memory.values).squeeze(1)
+
+    def weights(self, query: Tensor, memory: Memory) -> Tensor:
+        """(rows, steps)"""
         scores = (memory.keys + query[:, None]).tanh_() @ self.score.weight[0]
-        weights = (scores + memory.bias).softmax(-1)
-        return (weights[:, None] @ memory.values).squeeze(1)
+        return (scores + memory.bias).softmax(-1)
 
 
 class AttentiveLSTM(nn.Module):

@@ -14,7 +14,7 @@ from components.decoding.search import DecodeState, greedy_search, search
 from components.decoding.selector import RandomSelector
 from components.errors import InputError
 from components.models.batch import Batch, CaptionedBatch, Captions
-from components.models.captioner import Phase
+from components.models.captioner import Explanation, Phase
 from components.models.joining import join_streams, mean_over_steps
 from components.models.language_model import LanguageModel, Past, select_past
 from components.models.lstm_captioner import LSTMCaptioner, State
@@ -182,6 +182,16 @@ class RetrievalGuided(LSTMCaptioner):
             )
             found = greedy_search(self, self._guided(batch, drafts), clips, config, selector)
         return [self.tokenizer.decode(tokens) for tokens in found]
+
+    def greedy(self) -> DecodeConfig:
+        return RetrievalDecodeConfig(writer="gpt2" if self.config.beta else "draft")
+
+    def explain(self, clip: Batch, tokens: Sequence[int], config: Any) -> Explanation:
+        if config.writer == "draft":
+            return Explanation({})
+        draft = self.tokenizer.decode(search(self, self.first_stage(clip), 1, config)[0])
+        [found] = self.corpus.nearest([draft], clip.clip_ids, self.config.retrieved)
+        return Explanation({}, draft, [match for match in found if match.sentence])
 
     def _guided(self, batch: Batch, drafts: list[list[int]]) -> GuidedState:
         queries = [self.tokenizer.decode(draft) for draft in drafts]

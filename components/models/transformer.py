@@ -73,16 +73,23 @@ class _Attention(nn.Module):
 
     def forward(self, tokens: Tensor, seen: Tensor, mask: Tensor | None, grid: _Grid) -> Tensor:
         """Packed tokens attend to the keys and values `seen`; causally, if there is no mask."""
-        query, key, value = (
-            part.unflatten(2, (self._heads, -1)).transpose(1, 2)
-            for part in (grid.pad(self.query(tokens)), *seen.chunk(2, dim=2))
-        )
+        query, key, value = self._by_head(tokens, seen, grid)
         causal = mask is None and query.shape[2] > 1
         mixed = nn.functional.scaled_dot_product_attention(
             query, key, value, mask, is_causal=causal
         )
         attended: Tensor = self.out(grid.pack(mixed.transpose(1, 2).flatten(2)))
         return attended
+
+    def weights(self, tokens: Tensor, seen: Tensor, mask: Tensor, grid: _Grid) -> Tensor:
+        """The heads' mean, (tokens, steps)."""
+        query, key, _ = self._by_head(tokens, seen, grid)
+        scores = (query @ key.mT / math.sqrt(key.shape[-1])).where(mask, -torch.inf)
+        return grid.pack(scores.softmax(-1).mean(1))
+
+    def _by_head(self, tokens: Tensor, seen: Tensor, grid: _Grid) -> list[Tensor]:
+        parts = (grid.pad(self.query(tokens)), *seen.chunk(2, dim=2))
+        return [part.unflatten(2, (self._heads, -1)).transpose(1, 2) for part in parts]
 
 
 class _DecoderBlock(nn.Module):
@@ -129,3 +136,11 @@ class TransformerDecoder(nn.Module):
             flow, after = block(flow, before, clip, mask, grid)
             written.append(after)
         return self.norm(flow), state._replace(written=written)
+
+    def attention_to_clip(self, words: Tensor, state: DecoderState) -> Tensor:
+        """The last layer's, for the words of one caption: (tokens, steps)."""
+        last, given = self.blocks[-1].to_clip, []
+        with last.register_forward_pre_hook(lambda _, inputs: given.extend(inputs)):
+            self(words, [1] * len(words), state)
+        weights: Tensor = last.weights(*given)
+        return weights

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from components.errors import InputError
 from components.models.captioner import Captioner, ModelConfig
-from components.progress import note
+from components.progress import note, note_once
 from components.settings import bounded
 from components.text.vocabulary import Tokenizer, Vocabulary
 from components.text.word_vectors import read_word_vectors, word_vector_width
@@ -29,7 +29,9 @@ class WordConfig(ModelConfig):
         path = Path(self.word_vectors).expanduser().absolute()
         width = word_vector_width(path)
         if self.tie_words or width != self.word_width:
-            note(f"To fit {path.name}, model.word_width is {width} and model.tie_words is false.")
+            note_once(
+                f"To fit {path.name}, model.word_width is {width} and model.tie_words is false."
+            )
         return replace(self, word_vectors=str(path), word_width=width, tie_words=False)
 
     def word_width_at(self, decoder_width: int) -> int:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from components.datasets.table import bare_name
 from components.errors import InputError
 from components.extractors.feature_set import Stream
 from components.extractors.weights import pinned_stream
@@ -40,7 +42,9 @@ class Corpus:
 
         Where the corpus has too few, the rest are empty, with a cosine of −∞.
         """
-        barred = [set(self.owners.get(id_, ())) for id_ in clip_ids]
+        barred = [
+            set(self.owners.get(id_) or self._by_name.get(bare_name(id_), ())) for id_ in clip_ids
+        ]
         places = {query: place for place, query in enumerate(dict.fromkeys(queries))}
         vectors = _encoder(self.network).embed(list(places))[[places[query] for query in queries]]
         reach = min(k + max(map(len, barred)), MOST_NEIGHBOURS)
@@ -86,6 +90,14 @@ class Corpus:
 
     def __deepcopy__(self, _: Any) -> Self:
         return self  # copies of a model share it
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        """So that a training clip is also recognised as a raw video, if its name is its own."""
+        uses = Counter(map(bare_name, self.owners))
+        return {
+            bare_name(id_): own for id_, own in self.owners.items() if uses[bare_name(id_)] == 1
+        }
 
     @functools.cached_property
     def _searched(self) -> Any:

@@ -66,7 +66,7 @@ class Subwords:
 
     def encode(self, sentence: str) -> list[int]:
         encoding = self._whole.encode(_as_caption(sentence), add_special_tokens=False)
-        ids: list[int] = []
+        ids: list[Any] = []
         for id_, token in zip(encoding.ids, encoding.tokens, strict=True):
             usable = self._places.get(id_, self.end) != self.end
             ids += [id_] if usable else map(self._whole.token_to_id, token)

@@ -22,7 +22,7 @@ class Validation:
 
     def run(self, model: Captioner) -> tuple[dict[str, float], list[float]]:
         """The metrics, and each clip's CIDEr."""
-        captions = list(generate_captions(model, self._clips, model.decode_type()))
+        captions = list(generate_captions(model, self._clips, model.greedy()))
         measured = self._scorer.measure(captions, ("BLEU", "ROUGE-L", "CIDEr"))
         metrics = measured.corpus()
         if self._batches.steps_per_epoch:

@@ -88,9 +88,9 @@ def test_a_corpus_over_the_limit_or_missing_is_refused(tmp_path, monkeypatch):
 
 def test_the_nearest_sentence_comes_first_unless_it_is_the_clips_own():
     corpus = with_corpus(CLIPS).corpus
-    stranger, owner = corpus.nearest([SENTENCES[1]] * 2, ["new", "clip1"], 3)
+    stranger, owner, raw = corpus.nearest([SENTENCES[1]] * 3, ["new", "clip1", "/a/clip1.mp4"], 3)
     assert stranger[0] == (SENTENCES[1], pytest.approx(1, abs=1e-5))
-    assert owner[:2] == stranger[1:]
+    assert owner[:2] == raw[:2] == stranger[1:]
 
 
 def test_a_large_corpus_gets_an_approximate_index_that_finds_nearly_the_same(tmp_path, monkeypatch):

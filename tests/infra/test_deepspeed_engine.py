@@ -10,6 +10,7 @@ from components.errors import InputError
 from components.training.engine import Engine
 from components.training.loop import EpochDone, Trainer
 from infra.ray_train import run_on_workers
+from tests import networks
 from tests.helpers import QUICK, make_model, many_captions
 from tests.variants import STREAMS, VARIANTS, make_variant
 
@@ -42,12 +43,13 @@ def losses(config, engine=Engine, checkpoint=None, stop_in=None, variant=None):
     return seen
 
 
-def train_every_case(folder, send):
+def train_every_case(folder, saved_networks, send):
     import deepspeed
     import torch
 
     from infra.deepspeed_engine import DeepSpeedEngine
 
+    networks.FOLDERS.update(saved_networks)
     found, two = {}, torch.distributed.get_world_size() == 2
     for name, config in CASES.items():
         found[name] = losses(config, DeepSpeedEngine, folder / name)
@@ -67,11 +69,15 @@ def runs(tmp_path_factory):
     for name, config in CASES.items():
         with pytest.raises(StopError):
             losses(config, checkpoint=plain / f"plain {name}", stop_in=3)
+    networks.gpt2()
+    networks.sentence_encoder()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REELCAP_HOME", str(tmp_path_factory.mktemp("home")))
         for workers in (1, 2):
             folder, sent = shutil.copytree(plain, tmp_path_factory.mktemp("run") / "files"), []
-            run_on_workers(partial(train_every_case, folder), workers, sent.append)
+            run_on_workers(
+                partial(train_every_case, folder, networks.FOLDERS), workers, sent.append
+            )
             results[workers] = sent[0], folder
     return results
 

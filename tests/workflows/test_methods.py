@@ -66,7 +66,7 @@ def shared_home(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def home(shared_home, monkeypatch):
+def home(home, shared_home, monkeypatch):
     monkeypatch.setenv("REELCAP_HOME", str(shared_home))
     return shared_home
 

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import stats
+
+from tuning.ledger import Trial
+from tuning.plots import write_plots
+from tuning.ranking import best_trial, ranked
+from tuning.study import Range, Study
+from tuning.tables import Table, for_people, latex, markdown
+
+METRICS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")
+
+
+def trial(val, test=1.0, by_clip=(0, 0, 0), status="finished", **params):
+    cider = {str(clip): val + offset for clip, offset in enumerate(by_clip)}
+    scores = dict.fromkeys(METRICS, test) if status == "finished" else None
+    return Trial(params, 0, status, None, None, {"CIDEr": val}, scores, cider, [(25, val)])
+
+
+def seeds(values, by_clip=(0, 0, 0), **params):
+    return [trial(v, v + 10, by_clip, seed=n, **params) for n, v in enumerate(values)]
+
+
+def test_validation_ranks_and_neither_test_nor_one_lucky_seed_does():
+    trials = [*seeds([40, 41], x="steady"), *seeds([30, 45], x="lucky")]
+    trials += [
+        trial(39, test=99, x="good on test", seed=0),
+        trial(50, status="stopped", x="cut", seed=0),
+    ]
+    rows = ranked(trials)
+    assert [row.params["x"] for row in rows] == ["steady", "good on test", "lucky", "cut"]
+    assert best_trial(rows).params == {"x": "steady", "seed": 1}
+    table = for_people(rows).rows
+    assert table[0] == ["steady", "40.5 ± 0.7", *["50.5 ± 0.7"] * 4, "best"]
+    assert table[-1] == ["cut", "50.0", "", "", "", "", "seed 0 stopped early, at 25%"]
+
+
+def test_where_all_clips_agree_the_test_is_welchs():
+    first, second = [40.0, 41.5, 43.0], [37.0, 37.5, 38.5, 36.0]
+    rows = ranked([*seeds(first, x=1), *seeds(second, x=2)])
+    assert rows[1].p_value == pytest.approx(stats.ttest_ind(first, second, equal_var=False).pvalue)
+    assert "worse beyond noise" in for_people(rows).rows[1][-1]
+
+
+def test_a_gap_that_a_few_clips_make_is_within_noise_however_steady_the_seeds():
+    rows = ranked([*seeds([43.0, 43.1], (-30, 0, 30), x=1), *seeds([40.0, 40.1], x=2)])
+    assert "within noise" in for_people(rows).rows[1][-1]
+
+
+def test_equal_settings_are_seldom_called_different():
+    random, called = np.random.default_rng(0), 0
+    for _ in range(300):
+        trials = []
+        for x in (1, 2):
+            by_clip = random.normal(0, 15, 60)
+            for seed in range(3):
+                own = by_clip + random.normal(0, 15, 60) + random.normal(0, 1)
+                trials.append(trial(40 + own.mean(), 1, own - own.mean(), x=x, seed=seed))
+        called += ranked(trials)[1].p_value < 0.05
+    assert called <= 15
+
+
+def test_text_stays_text_in_markdown_and_latex():
+    table = Table(
+        ["a_b", *"12345", "note"], [["[x] | <b>\n$y$ 5% \\", "1.0 ± 0.1", *"2345", "_z_"]]
+    )
+    assert markdown(table).splitlines()[::2] == [
+        "| a_b | 1 | 2 | 3 | 4 | 5 | note |",
+        r"| \[x\] \| \<b\> \$y\$ 5% \\ | 1.0 ± 0.1 | 2 | 3 | 4 | 5 | \_z\_ |",
+    ]
+    assert latex(table).splitlines()[4] == (
+        r"{[}x{]} \textbar{} \textless{}b\textgreater{} \$y\$ 5\% \textbackslash{}"
+        r" & 1.0 $\pm$ 0.1 & 2 & 3 & 4 & 5 & \_z\_ \\"
+    )
+
+
+@pytest.mark.parametrize("first", [[0.001, 0.1], Range(0.0001, 1.0, True)], ids=["grid", "search"])
+def test_each_swept_value_gets_a_plot_and_two_get_a_heat_map(tmp_path, first):
+    axes = {"train.rate": first, "a/b": ["$\\bad$", ["x", "y"]]}
+    mixes = [{"train.rate": rate, "a/b": b} for rate in (0.001, 0.1) for b in axes["a/b"]]
+    write_plots(
+        Study("mine", {}, axes), ranked([trial(n, **m) for n, m in enumerate(mixes)]), tmp_path
+    )
+    plots = {path.name: np.array(Image.open(path)) for path in tmp_path.iterdir()}
+    assert set(plots) == {"plot_train.rate.png", "plot_a_b.png", "heat_map.png"}
+    assert all(np.ptp(plot[..., :3], axis=2).max() > 100 for plot in plots.values())  # in colour

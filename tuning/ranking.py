@@ -1,0 +1,79 @@
+"""Trials as the rows of a table: seeds together, best on validation first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev, variance
+from typing import Literal, NamedTuple
+
+from components.settings import digest
+from tuning.ledger import Trial
+from tuning.study import Params
+
+SIGNIFICANCE = 0.05
+
+
+class Spread(NamedTuple):
+    mean: float
+    deviation: float | None  # between seeds
+
+
+@dataclass
+class Row:
+    params: Params  # without the seed
+    trials: list[Trial]
+    p_value: float | None = None  # of the gap to the first row, on validation
+
+    @property
+    def finished(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.status == "finished"]
+
+    def spread(self, split: Literal["val", "test"], metric: str) -> Spread | None:
+        trials = self.finished or self.trials
+        scores = [trial.val_scores if split == "val" else trial.scores for trial in trials]
+        values = [own[metric] for own in scores if own and own.get(metric) is not None]
+        return Spread(fmean(values), stdev(values) if values[1:] else None) if values else None
+
+
+def ranked(trials: Sequence[Trial]) -> list[Row]:
+    rows: dict[str, Row] = {}
+    for trial in trials:
+        params = {name: value for name, value in trial.params.items() if name != "seed"}
+        rows.setdefault(digest(params), Row(params, [])).trials.append(trial)
+
+    def standing(row: Row) -> tuple[bool, float]:
+        score = row.spread("val", "CIDEr")
+        return bool(row.finished), score.mean if score else -1.0
+
+    best, *others = sorted(rows.values(), key=standing, reverse=True)
+    for row in others:
+        row.p_value = _p_value(best.finished, row.finished)
+    return [best, *others]
+
+
+def best_trial(rows: Sequence[Row]) -> Trial | None:
+    return max(rows[0].finished, key=lambda trial: trial.score or 0.0, default=None)
+
+
+def _p_value(first: Sequence[Trial], second: Sequence[Trial]) -> float | None:
+    """Welch's test on CIDEr, with the noise between clips added to that between seeds.
+
+    Seeds alone would call a gap real that other validation clips would reverse.
+    """
+    from scipy.stats import t
+
+    if min(len(first), len(second)) < 2:
+        return None
+    clips = sorted(set.intersection(*(set(trial.val_cider) for trial in (*first, *second))))
+    if len(clips) < 2:
+        return None
+    gaps = [
+        fmean(trial.val_cider[clip] for trial in first)
+        - fmean(trial.val_cider[clip] for trial in second)
+        for clip in clips
+    ]
+    by_seed = [[fmean(map(own.val_cider.__getitem__, clips)) for own in s] for s in (first, second)]
+    noises = [(variance(sample) / len(sample), len(sample) - 1) for sample in (gaps, *by_seed)]
+    if not (total := sum(noise for noise, _ in noises)):
+        return 0.0 if fmean(gaps) else 1.0
+    freedom = total**2 / sum(noise**2 / degrees for noise, degrees in noises)
+    return float(2 * t.sf(abs(fmean(gaps)) / total**0.5, freedom))

@@ -1,0 +1,89 @@
+"""Running jobs as Ray Tune trials, on actors that are reused, with ASHA if wanted."""
+
+import logging
+import os
+import pickle
+import tempfile
+from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+from infra.budget import Pool
+from infra.home import home
+from infra.ray_runtime import is_verbose, start_ray
+from tuning.jobs import Listener, Message, Work
+
+_FIRST_RUNG_PERCENT, _KEPT_ONE_IN = 25, 2
+
+Curve = Sequence[tuple[int, float]]
+
+
+def run_trials(
+    jobs: Iterator[Any], work: Work, listener: Listener, pool: Pool, curves: Sequence[Curve] | None
+) -> None:
+    """Calls `work(job, send)` for each job. curves: of earlier trials; None stops none early."""
+    start_ray()
+    os.environ |= {
+        "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+        "TUNE_DISABLE_SIGINT_HANDLER": "1",
+        "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # most messages carry no score
+        "TUNE_GLOBAL_CHECKPOINT_S": "86400",  # the ledger is what a sweep resumes from
+        "TUNE_MAX_PENDING_TRIALS_PG": str(pool.workers),
+    }
+    from ray import tune
+
+    from tuning.relays import Events, Jobs
+
+    logging.getLogger("ray.tune").setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
+    # A trial needs some resource, and one that starts Ray Train's workers may take no CPU.
+    resources: dict[str, float] = (
+        {"CPU": pool.cpus, "GPU": pool.gpus} if pool.cpus else {"memory": 2**20}
+    )
+    trainable = tune.with_parameters(_trial, work=work, threads=pool.threads)
+    with tempfile.TemporaryDirectory(prefix=".tune-", dir=home()) as storage:
+        tune.Tuner(
+            tune.with_resources(trainable, tune.PlacementGroupFactory([resources])),
+            tune_config=tune.TuneConfig(
+                search_alg=Jobs(jobs),
+                scheduler=None if curves is None else _scheduler(curves),
+                num_samples=-1,
+                max_concurrent_trials=None if pool.cpus else pool.workers,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: trial.trial_id,
+            ),
+            run_config=tune.RunConfig(
+                storage_path=storage, verbose=0, callbacks=[Events(listener)]
+            ),
+        ).fit()
+
+
+def _trial(config: dict[str, bytes], work: Work, threads: int) -> None:
+    import torch
+    from ray import tune
+
+    from tuning.relays import job_of
+
+    def send(message: Message) -> None:
+        tune.report({"message": pickle.dumps(message)} | _judged(message.percent, message.score))
+
+    torch.set_num_threads(threads)
+    work(job_of(config), send)
+
+
+def _judged(percent: int, score: float | None) -> dict[str, Any]:
+    """A trial that has finished training has nothing left to save by stopping."""
+    return {} if score is None or percent >= 100 else {"percent": percent, "score": score}
+
+
+def _scheduler(curves: Sequence[Curve]) -> Any:
+    from ray.tune.schedulers import ASHAScheduler
+
+    scheduler: Any = ASHAScheduler(
+        "percent", "score", "max", 100, _FIRST_RUNG_PERCENT, _KEPT_ONE_IN
+    )
+    for number, curve in enumerate(curves):  # so that a resumed search is as strict as before
+        earlier = SimpleNamespace(trial_id=f"earlier-{number}")
+        scheduler.on_trial_add(None, earlier)
+        for point in curve:
+            scheduler.on_trial_result(None, earlier, _judged(*point))
+    return scheduler

@@ -1,0 +1,4 @@
+recipe: bottleneck-fusion
+grid:
+  model.late_attention: [self, cross]
+  model.bottlenecks: [0, 2]

@@ -1,0 +1,3 @@
+recipe: multi-attention
+grid:
+  model.variant: [base, base-batch-norm, stacked, multi-layer]

@@ -1,0 +1,100 @@
+"""A run's gallery: one page, without scripts, of its best and worst clips and then the rest."""
+
+import base64
+import functools
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import torch
+from PIL import Image
+
+from components.datasets.table import Clip
+from components.errors import VideoError
+from components.files import fingerprint
+from components.keyframes.config import FrameRule
+from components.keyframes.picking import PickedFrames, even_indices
+from components.model_folder import SavedModel
+from components.training.clips import ClipSet
+
+CLIPS_AT_EACH_END = 10
+MOST_LISTED = 5000
+_MOST_FRAMES, _THUMBNAIL = 8, (176, 104)
+
+
+class _Thumbnail(NamedTuple):
+    seconds: float
+    jpeg: str  # in base 64
+
+
+def gallery_page(
+    saved: SavedModel, table: Sequence[Clip], clips: ClipSet, report: dict[str, Any]
+) -> str:
+    rows = report["captions"]
+    order = sorted(range(len(rows)), key=lambda row: -(rows[row]["CIDEr"] or 0))
+    ends = min(CLIPS_AT_EACH_END, (len(order) + 1) // 2)
+    best, rest, worst = order[:ends], order[ends:-ends], order[ends:][::-1][:ends]
+
+    def card(row: int) -> dict[str, Any]:
+        shown = _frames(table[row].video, saved.features.frames)
+        return dict(rows[row]) | shown | _explained(saved, clips, row, rows[row]["caption"])
+
+    return _template().render(
+        title=f"{saved.recipe.method} on {saved.features.name}",
+        report=report,
+        sections={"Best": list(map(card, best)), "Worst": list(map(card, worst))},
+        rest=[rows[row] for row in rest[:MOST_LISTED]],
+        unlisted=len(rest[MOST_LISTED:]),
+    )
+
+
+def _explained(saved: SavedModel, clips: ClipSet, row: int, caption: str) -> dict[str, Any]:
+    tokenizer = saved.model.tokenizer
+    if not (tokens := tokenizer.encode(caption)):
+        return {}
+    with torch.inference_mode():
+        attention, draft, retrieved = saved.model.explain(
+            clips.batch([row]), tokens, saved.recipe.decode
+        )
+    weights = torch.cat([own.weights for own in attention.values()], 1) if attention else None
+    words = [tokenizer.decode([token]) for token in tokens]
+    return {
+        "draft": draft,
+        "retrieved": retrieved,
+        "streams": {
+            n: own.seconds or [None] * own.weights.shape[1] for n, own in attention.items()
+        },
+        "attention": [] if weights is None else list(zip(words, weights.tolist(), strict=True)),
+        "strongest": 1 if weights is None else float(weights.max()),
+    }
+
+
+def _frames(video: Path | None, rule: FrameRule) -> dict[str, Any]:
+    if video is None:
+        return {"problem": "There is no video file."}
+    try:
+        return {"frames": _thumbnails(video, fingerprint(video), rule)}
+    except Exception as error:  # with imported features, nothing has read this video before
+        return {"problem": VideoError.describe(video, error)}
+
+
+@functools.lru_cache(maxsize=512)  # a sweep's trials mostly agree on the best and the worst
+def _thumbnails(video: Path, _fingerprint: str, rule: FrameRule) -> list[_Thumbnail]:
+    picked, thumbnails = PickedFrames(video, rule), []
+    moments = sorted(set(picked.selection.moments))
+    moments = [moments[n] for n in even_indices(len(moments), min(len(moments), _MOST_FRAMES))]
+    for moment, picture in zip(moments, picked.pictures(m.frame for m in moments), strict=True):
+        image, file = Image.fromarray(picture), io.BytesIO()
+        image.thumbnail(_THUMBNAIL)
+        image.save(file, "JPEG")
+        thumbnails.append(_Thumbnail(moment.seconds, base64.b64encode(file.getvalue()).decode()))
+    return thumbnails
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    text = Path(__file__).with_name("gallery.html").read_text(encoding="utf-8")
+    pages = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return pages.from_string(text)

@@ -1,0 +1,44 @@
+"""What a trained run holds in MLflow, whether `train` or a sweep made it."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from components.extractors.feature_set import FeatureSet
+from components.recipe import Recipe
+from components.training.loop import EpochDone
+from infra.tracking import Run
+from workflows.assessment import Assessment
+
+
+def record_settings(
+    run: Run, recipe: Recipe, features: FeatureSet, source: Path, inputs: dict[str, Any]
+) -> None:
+    described = {"dataset": source.absolute(), "feature_set": asdict(features)}
+    run.log_params(asdict(recipe) | inputs | described)
+    run.log_document("recipe.yaml", json.loads(json.dumps(asdict(recipe))))  # no Python tuples
+
+
+def record_epoch(run: Run, epoch: EpochDone) -> None:
+    steps = enumerate(epoch.losses, epoch.first_step + 1)
+    points = [("train_loss", loss, step) for step, loss in steps]
+    points += [(f"curve/val_{name}", v, epoch.epoch) for name, v in epoch.validation.items()]
+    run.log_metrics(points)
+
+
+def record_assessment(
+    run: Run, assessment: Assessment, outcome: dict[str, float], model: Path
+) -> None:
+    numbers = dict(outcome)
+    for split, report in assessment.reports.items():
+        numbers |= {f"{split}_{n}": v for n, v in (report["scores"] | report["statistics"]).items()}
+        run.log_document(f"{split}_intervals.json", report["intervals"])
+        run.log_document(f"{split}_captions.json", report["captions"])
+    run.log_params(
+        {f"{split}_signature": r["signature"] for split, r in assessment.reports.items()}
+    )
+    run.log_metrics((name, value, 0) for name, value in numbers.items() if value is not None)
+    if assessment.gallery:
+        run.log_text("gallery.html", assessment.gallery)
+    run.log_model(model)

@@ -1,0 +1,137 @@
+"""`reelcap sweep`: runs a study's trials, and makes its table."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from components.datasets.loading import load_dataset
+from components.errors import InputError
+from components.files import require_writable_folder
+from components.model_folder import is_model_folder
+from components.progress import note, progress
+from components.validation import parse_overrides
+from infra import budget
+from infra.home import home
+from infra.ray_runtime import start_ray
+from infra.tracking import KeyedRuns, Run, download_model
+from infra.workspace import exclusively
+from tuning.ledger import Trial
+from tuning.plots import write_plots
+from tuning.ranking import Row, best_trial, ranked
+from tuning.runner import run_trials
+from tuning.study import read_study
+from tuning.tables import for_people, for_programs, markdown, write_tables
+from workflows.presets import find_preset
+from workflows.sweep_plan import Plan
+from workflows.sweep_progress import Progress
+from workflows.sweep_runs import TrialRuns
+from workflows.sweep_trial import TrialWork
+
+
+def sweep(
+    study_name: str,
+    source: Path,
+    set_name: str | None = None,
+    size: str = "paper",
+    out: Path | None = None,
+    overrides: Sequence[str] = (),
+) -> dict[str, Any]:
+    path = find_preset("studies", study_name)
+    changes = parse_overrides(overrides) | ({"features": set_name} if set_name else {})
+    study = read_study(path, size, changes)
+    if out:
+        require_writable_folder(out)
+    plan = Plan(study, size, load_dataset(source), study_name)
+    busy = InputError("The same sweep is already running. Wait for it to end.")
+    with exclusively(home() / "sweeps" / f"{plan.key}.lock", busy):
+        # The run names the folder, so that deleting it in the dashboard starts the study afresh.
+        with KeyedRuns().get(plan.key, study.name).active() as parent:
+            folder = home() / "sweeps" / parent.id
+            parent.log_params({"study": study.name, "size": size, "dataset": source.absolute()})
+            parent.log_document("study.json", asdict(study))
+            trials = _run(plan, parent, folder)
+            rows = ranked(trials)
+            _publish(plan, rows, parent, folder / "report")
+            best = best_trial(rows)
+            result = {
+                "run_id": parent.id,
+                "trials": [_summary(trial) for trial in trials],
+                "best": best and _summary(best) | _registered(best, plan, parent),
+                "table": for_people(rows)._asdict(),
+                "rows": for_programs(rows).records(),
+                "failed_trials": sum(trial.status == "failed" for trial in trials),
+            }
+        shutil.rmtree(folder / "trainings", ignore_errors=True)
+    if out:
+        shutil.copytree(folder / "report", out, dirs_exist_ok=True)
+    errors = {row["video"]: row for m in plan.materials.values() for row in m.extraction["errors"]}
+    videos = {"failed": len(errors), "errors": list(errors.values())}
+    return result | videos | {"folder": str((out or folder / "report").absolute())}
+
+
+def _run(plan: Plan, parent: Run, folder: Path) -> list[Trial]:
+    study = plan.study
+    with TrialRuns(parent, plan) as runs:
+        sweeping = Progress(plan, runs, folder)
+        sweeping.catch_up()
+        earlier = [trial for trial in sweeping.ledger.trials() if trial.is_settled]
+        if earlier:
+            note(f"{len(earlier)} trials are done already.")
+        try:
+            if len(earlier) < max(study.size, len(sweeping.ledger.trials())):
+                pool = _pool(plan, study.size - len(earlier))
+                stops_early = study.early_stopping and plan.workers == 1
+                curves = [trial.curve for trial in earlier] if stops_early else None
+                work = TrialWork(plan.dataset, plan.materials)
+                with progress("Sweeping", study.size, "trials", len(earlier)) as sweeping.bar:
+                    run_trials(sweeping.jobs(), work, sweeping, pool, curves)
+        finally:
+            sweeping.close_open_runs()
+        runs.wait()
+        for trial in sweeping.ledger.trials():
+            trial.run_id = runs.of(trial).id
+    return sweeping.ledger.trials()
+
+
+def _pool(plan: Plan, trials_left: int) -> budget.Pool:
+    start_ray()
+    resources = budget.cluster_resources()
+    if plan.workers == 1:
+        return budget.trial_pool(
+            resources, min(plan.trainings, trials_left), plan.study.trials_per_gpu
+        )
+    if plan.study.early_stopping:
+        note("Trials of several workers run to their end: stopping one would strand its workers.")
+    return budget.launcher_pool(resources, plan.workers)
+
+
+def _publish(plan: Plan, rows: Sequence[Row], parent: Run, report: Path) -> None:
+    report.mkdir(parents=True, exist_ok=True)
+    write_tables(rows, report)
+    write_plots(plan.study, rows, report)
+    parent.log_files(report)
+    parent.log_table("table.json", *for_programs(rows))
+    parent.set_description(markdown(for_people(rows)))
+
+
+def _registered(best: Trial, plan: Plan, parent: Run) -> dict[str, str]:
+    assert best.run_id
+    folder = home() / "models" / best.run_id
+    if not is_model_folder(folder):
+        with tempfile.TemporaryDirectory(prefix=".model-", dir=home()) as scratch:
+            shutil.copytree(download_model(best.run_id, Path(scratch)), folder, dirs_exist_ok=True)
+    scores = {"val": best.val_scores or {}, "test": best.scores or {}}
+    parent.log_metrics(
+        (f"best_{split}_CIDEr", own["CIDEr"], 0)
+        for split, own in scores.items()
+        if own.get("CIDEr")
+    )
+    return {"model": str(folder), "model_uri": parent.register_model(best.run_id, plan.study.name)}
+
+
+def _summary(trial: Trial) -> dict[str, Any]:
+    names = ("params", "status", "error", "run_id", "val_scores", "scores", "seconds")
+    return {name: getattr(trial, name) for name in names}

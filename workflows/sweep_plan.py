@@ -1,0 +1,106 @@
+"""A study, checked whole, with the features and corpora that its trials share."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from components.datasets.table import Dataset
+from components.errors import InputError
+from components.extractors.feature_set import FeatureSet
+from components.progress import note_once
+from components.recipe import Recipe
+from components.settings import digest
+from tuning.study import Params, Range, Study, describe
+from workflows.corpora import Corpora
+from workflows.preparation import Material, check_captions, check_dataset, gather_material, settle
+from workflows.presets import FEATURE_KEYS
+
+# Fields that decide what must be ready before any trial starts.
+_SHARED_WORK = ("recipe", "method", "features", *FEATURE_KEYS, "model.corpus", "decode.corpus")
+
+
+class Setup(NamedTuple):
+    """Of one trial."""
+
+    recipe: Recipe
+    material: str  # its key in the plan
+    corpora: Corpora
+
+    @property
+    def training_key(self) -> str:
+        """Trials that differ only in how they decode share it."""
+        trained = asdict(self.recipe) | {"decode": None}
+        return digest([trained, self.material, self.corpora.described()])
+
+
+class Plan:
+    def __init__(self, study: Study, size: str, dataset: Dataset, source: str) -> None:
+        self.study, self.dataset = study, dataset
+        self._size, self._source = size, source
+        self.materials: dict[str, Material] = {}
+        self._corpora: dict[str, Corpora] = {}
+        self.workers = 1
+        points = self._telling_points()
+        self.workers = max(self._settled(params)[0].train.workers for params in points)
+        check_dataset(dataset)
+        _require_validation(len(dataset.split("val")), dataset.source)
+        setups = [self.setup(params) for params in points]
+        self.trainings = study.trials or len({setup.training_key for setup in setups})
+        self.described = {key: material.described() for key, material in self.materials.items()}
+        for material, train in {(setup.material, setup.recipe.train) for setup in setups}:
+            check_captions(self.materials[material].splits["train"], train, dataset.source)
+        inputs: list[Any] = [
+            [s.recipe, *(path and path.name for path in s.corpora)] for s in setups
+        ]
+        # A search may be given more trials later, so their number is no part of it.
+        self.key = digest([study.name, study.axes, study.early_stopping, inputs, self.described])
+
+    def setup(self, params: Params) -> Setup:
+        recipe, features = self._settled(params)
+        if (key := digest(features)) not in self.materials:
+            self.materials[key] = gather_material(self.dataset, features)
+            _require_validation(len(self.materials[key].splits["val"]), self.dataset.source)
+        for remark in recipe.model.remarks(self.materials[key].features.streams):
+            note_once(remark)
+        corpus = digest([getattr(part, "corpus", None) for part in (recipe.model, recipe.decode)])
+        if corpus not in self._corpora:
+            self._corpora[corpus] = Corpora.of(recipe, self.dataset.clips)
+        return Setup(recipe, key, self._corpora[corpus])
+
+    def _settled(self, params: Params) -> tuple[Recipe, FeatureSet]:
+        changes = dict(self.study.changes(params))
+        try:
+            recipe, features = settle(
+                str(changes.pop("recipe", "")), self._size, None, changes, None
+            )
+        except InputError as error:
+            reason = str(error).removeprefix("overrides: ")
+            raise InputError(f"{self._source}, at {describe(params)}: {reason}") from None
+        # One device needs no DeepSpeed, and Ray Train would take half a minute to start each trial.
+        engine: Any = "deepspeed" if self.workers > 1 else "torch"
+        if recipe.train.workers == 1:
+            recipe = replace(recipe, train=replace(recipe.train, engine=engine))
+        return recipe, features
+
+    def _telling_points(self) -> list[Params]:
+        """All of a grid. Of a search: each value and end, and every mix that needs shared work."""
+        study = self.study
+        if study.trials is None:
+            return list(study.points())
+        shared = [
+            n for n in study.axes if any(f.startswith(_SHARED_WORK) for f in study.fields_of(n))
+        ]
+        if ranges := [name for name in shared if isinstance(study.axes[name], Range)]:
+            raise InputError(
+                f"{self._source}: features are extracted before the trials, so {ranges[0]} "
+                "can't be a range. List its values."
+            )
+        return [*study.points(shared), *(p for name in study.axes for p in study.points([name]))]
+
+
+def _require_validation(clips: int, source: Path) -> None:
+    if clips < 2:
+        raise InputError(
+            f"{source} has {clips} usable val clips, and trials are ranked by their CIDEr. "
+            "Put at least two in that split."
+        )
