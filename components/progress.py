@@ -46,8 +46,12 @@ class Bar:
         self._done += count
         now = time.monotonic()
         rate = (self._done - self._done_at_start) / max(now - self._started, 1e-6)
-        left = timedelta(seconds=round(max(0, self._total - self._done) / rate)) if rate else "?"
-        status = f"{self._done}/{self._total}, {rate:,.1f} {self._unit}/s, {left} left {remark}"
+        status = f"{self._done}/{self._total}"
+        if rate:
+            pace = f"{rate:,.1f} {self._unit}/s" if rate >= 0.5 else f"{1 / rate:,.0f} s each"
+            left = timedelta(seconds=round(max(0, self._total - self._done) / rate))
+            status += f", {pace}, {left} left"
+        status = f"{status} {remark}".rstrip()
         self._display.update(self._task, completed=self._done, status=status)
         if not console.is_terminal and now - self._logged > _LOG_EVERY_SECONDS:
             self._logged = now

@@ -1,13 +1,14 @@
 """MLflow: embedded SQLite under the home, unless `MLFLOW_TRACKING_URI` names a server."""
 
 import importlib.metadata
+import io
 import json
 import logging
 import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from typing import Any, Literal
 
@@ -82,7 +83,8 @@ class Run:
         name = "reelcap-" + re.sub(r"[^\w-]", "-", name)
         versions = self._client.search_model_versions(f"run_id = '{run_id}'")
         version = next((found for found in versions if found.name == name), None)
-        version = version or mlflow.register_model(f"runs:/{run_id}/{_MODEL_NAME}", name)
+        with redirect_stderr(io.StringIO()):  # it announces this itself, whatever the log level
+            version = version or mlflow.register_model(f"runs:/{run_id}/{_MODEL_NAME}", name)
         return f"models:/{name}/{version.version}"
 
     @contextmanager
@@ -184,7 +186,9 @@ def _experiment_id(client: mlflow.MlflowClient) -> str:
         return str(found.experiment_id)
     # Without a server to keep them, artifacts would go to ./mlruns.
     artifacts = None if has_tracking_server() else (home() / "artifacts").as_uri()
-    return client.create_experiment(name, artifacts)
+    # Without this tag, the dashboard opens on its pages for tracing language models.
+    kind = {"mlflow.experimentKind": "custom_model_development"}
+    return client.create_experiment(name, artifacts, kind)
 
 
 def _is_open(client: mlflow.MlflowClient, run_id: str) -> bool:

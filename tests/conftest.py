@@ -19,6 +19,17 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture(scope="module")
+def shared_home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture
+def in_shared_home(home, shared_home, monkeypatch):
+    """For a module whose tests build on the same stored features."""
+    monkeypatch.setenv("REELCAP_HOME", str(shared_home))
+
+
 @pytest.fixture(scope="session")
 def tiny_network(tmp_path_factory):
     """A real timm architecture with random weights, in a folder."""

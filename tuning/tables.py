@@ -56,6 +56,21 @@ def for_programs(rows: Sequence[Row]) -> Table:
     return Table([*rows[0].params, *scores, "seeds", "p", "note"], cells)
 
 
+def for_dashboard(rows: Sequence[Row]) -> Table:
+    """MLflow's viewer blanks a column with a dot in its name, and shows every digit."""
+    names, cells = for_programs(rows)
+    used = [at for at in range(len(names)) if any(own[at] is not None for own in cells)]
+    rounded = [
+        [
+            round(v, 3) if isinstance(v, float) and at >= len(rows[0].params) else v
+            for at, v in enumerate(own)
+        ]
+        for own in cells
+    ]
+    columns = [short_name(names[at], names).replace(".", " ") for at in used]
+    return Table(columns, [[own[at] for at in used] for own in rounded])
+
+
 def write_tables(rows: Sequence[Row], folder: Path) -> None:
     table = for_programs(rows)
     texts = [{n: "" if v is None else str(v) for n, v in own.items()} for own in table.records()]

@@ -23,7 +23,7 @@ from tuning.plots import write_plots
 from tuning.ranking import Row, best_trial, ranked
 from tuning.runner import run_trials
 from tuning.study import read_study
-from tuning.tables import for_people, for_programs, markdown, write_tables
+from tuning.tables import for_dashboard, for_people, for_programs, markdown, write_tables
 from workflows.presets import find_preset
 from workflows.sweep_plan import Plan
 from workflows.sweep_progress import Progress
@@ -113,7 +113,7 @@ def _publish(plan: Plan, rows: Sequence[Row], parent: Run, report: Path) -> None
     write_tables(rows, report)
     write_plots(plan.study, rows, report)
     parent.log_files(report)
-    parent.log_table("table.json", *for_programs(rows))
+    parent.log_table("table.json", *for_dashboard(rows))
     parent.set_description(markdown(for_people(rows)))
 
 

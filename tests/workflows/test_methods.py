@@ -25,6 +25,8 @@ from workflows.evaluate import evaluate
 from workflows.import_features import import_features
 from workflows.train import train
 
+pytestmark = pytest.mark.usefixtures("in_shared_home")
+
 
 def settings(method):
     fields = dict(TINY[method])
@@ -58,17 +60,6 @@ streams:
   descriptions: {{network: {networks.image_captioner()}, count: 1}}
 """)
     return str(path)
-
-
-@pytest.fixture(scope="module")
-def shared_home(tmp_path_factory):
-    return tmp_path_factory.mktemp("home")
-
-
-@pytest.fixture(autouse=True)
-def home(home, shared_home, monkeypatch):
-    monkeypatch.setenv("REELCAP_HOME", str(shared_home))
-    return shared_home
 
 
 @pytest.mark.parametrize("method", TINY)

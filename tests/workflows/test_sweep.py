@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import mlflow
+import numpy as np
 import psutil
 import pytest
 
@@ -20,6 +21,7 @@ from workflows.evaluate import evaluate
 from workflows.sweep import sweep
 from workflows.train import train
 
+pytestmark = pytest.mark.usefixtures("in_shared_home")
 TINY = [setting for setting in TINY_RECIPE if "engine" not in setting]
 
 
@@ -39,17 +41,6 @@ def every_run():
 
 def children(result):
     return [r for r in every_run() if r.data.tags.get("mlflow.parentRunId") == result["run_id"]]
-
-
-@pytest.fixture(scope="module")
-def shared_home(tmp_path_factory):
-    return tmp_path_factory.mktemp("home")
-
-
-@pytest.fixture(autouse=True)
-def home(home, shared_home, monkeypatch):
-    monkeypatch.setenv("REELCAP_HOME", str(shared_home))
-    return shared_home
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +90,9 @@ def test_a_decoding_setting_trains_nothing_again(grid):
     assert Counter(run.data.params["decode.beam"] for run in finished) == {"1": 4, "2": 4}
 
 
-def test_mlflow_holds_nested_runs_tables_plots_galleries_and_the_best_model(grid, shapes, home):
+def test_mlflow_holds_nested_runs_tables_plots_galleries_and_the_best_model(
+    grid, shapes, shared_home
+):
     result, _ = grid
     runs = {run.info.run_name: run for run in children(result)}
     assert len(runs) == 12 and runs["rate==wild <b>, beam=1, seed=0"].info.status == "FAILED"
@@ -109,10 +102,9 @@ def test_mlflow_holds_nested_runs_tables_plots_galleries_and_the_best_model(grid
     assert files >= {"table.csv", "table.md", "table.tex", "plot_rate.png", "heat_map.png"}
     parent = client().get_run(result["run_id"])
     table = client().load_table(parent.info.experiment_id, "table.json", [result["run_id"]])
-    assert list(table["val CIDEr"][:4]) == pytest.approx(
-        [r["val CIDEr"] for r in result["rows"][:4]]
-    )
-    assert list(csv.DictReader((home / "out/table.csv").open()))[-1]["rate"] == "'=wild <b>"
+    expected = [(row["decode.beam"], round(row["val CIDEr"], 3)) for row in result["rows"][:4]]
+    assert table[["beam", "val CIDEr"]].values[:4] == pytest.approx(np.array(expected))
+    assert list(csv.DictReader((shared_home / "out/table.csv").open()))[-1]["rate"] == "'=wild <b>"
     video = shapes / "videos/clip000.mp4"
     by_uri, by_folder = (reelcap.load(result["best"][key]) for key in ("model_uri", "model"))
     assert by_uri.caption(video) == by_folder.caption(video)
