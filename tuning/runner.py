@@ -1,10 +1,12 @@
 """Running jobs as Ray Tune trials, on actors that are reused, with ASHA if wanted."""
 
+import io
 import logging
 import os
 import pickle
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, redirect_stdout
 from types import SimpleNamespace
 from typing import Any
 
@@ -40,7 +42,9 @@ def run_trials(
         {"CPU": pool.cpus, "GPU": pool.gpus} if pool.cpus else {"memory": 2**20}
     )
     trainable = tune.with_parameters(_trial, work=work, threads=pool.threads)
-    with tempfile.TemporaryDirectory(prefix=".tune-", dir=home()) as storage:
+    # Tune prints a banner even when told to be silent.
+    quiet = nullcontext() if is_verbose() else redirect_stdout(io.StringIO())
+    with quiet, tempfile.TemporaryDirectory(prefix=".tune-", dir=home()) as storage:
         tune.Tuner(
             tune.with_resources(trainable, tune.PlacementGroupFactory([resources])),
             tune_config=tune.TuneConfig(
