@@ -43,7 +43,7 @@ class Corpus:
         Where the corpus has too few, the rest are empty, with a cosine of −∞.
         """
         barred = [
-            set(self.owners.get(id_) or self._by_name.get(bare_name(id_), ())) for id_ in clip_ids
+            set(self.owners.get(id_) or self._by_name.get(bare_name(id_), [])) for id_ in clip_ids
         ]
         places = {query: place for place, query in enumerate(dict.fromkeys(queries))}
         vectors = _encoder(self.network).embed(list(places))[[places[query] for query in queries]]
