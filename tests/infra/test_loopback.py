@@ -18,7 +18,7 @@ import pytest
 
 from components.datasets.synthetic import generate_dataset
 from tests.helpers import TINY_RECIPE, command
-from workflows.pipeline import MOST_VIDEOS_IN_PROCESS
+from workflows.video_pipeline import MOST_VIDEOS_IN_PROCESS
 
 AUDIT_HOOK = """
 import os, sys
