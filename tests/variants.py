@@ -24,7 +24,8 @@ _BLOCKS = {"width": 16, "heads": 2, "block_dropout": 0.0}
 TINY = {
     "multi-attention": {"encoder_width": 16, "attention_width": 8},
     "stacked-lstm": {"width": 24},
-    "semantic-guidance": _BLOCKS | {"width": 24, "encoder_layers": 2, "metric_width": 12},
+    "semantic-guidance": _BLOCKS
+    | {"width": 24, "encoder_layers": 2, "metric_width": 12, "init_range": 0.25},
     "bottleneck-fusion": _BLOCKS | {"encoder_layers": 3, "fusion_layer": 2},
     "retrieval-guided": {"width": 24, "draft_share": 0.0},
 }

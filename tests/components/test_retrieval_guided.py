@@ -131,8 +131,17 @@ def test_the_selector_weighs_the_likeliest_words_by_likeness_to_the_draft():
     config = RetrievalDecodeConfig(candidates=3)
     selector = RandomSelector(table, [[0]] * 3000, 7, [str(n) for n in range(3000)], config, 0)
     drawn = Counter(selector(chances, torch.arange(3000)).tolist())
-    assert [drawn[word] / 3000 for word in range(3)] == pytest.approx([0.5, 0.5, 0], abs=0.03)
+    weights = torch.tensor([0.2 * 1, 0.4 * 0.5, 0.3 * 0.05])  # 0.05 is the least correlation
+    expected = (weights / weights.sum()).tolist()
+    assert [drawn[word] / 3000 for word in range(3)] == pytest.approx(expected, abs=0.02)
     assert 3 not in drawn  # as like the draft as can be, but not among the likeliest
+
+
+def test_the_selector_says_each_word_of_the_draft_once_and_then_ends():
+    config = RetrievalDecodeConfig(correlation_power=8)
+    selector = RandomSelector(torch.eye(6), [[2, 4]], 0, ["clip"], config, 0)
+    said = [selector(torch.zeros(1, 6), torch.tensor([0])).item() for _ in range(3)]
+    assert (sorted(said[:2]), said[2]) == ([2, 4], 0)
 
 
 def test_a_limited_tokenizer_still_spells_any_text():

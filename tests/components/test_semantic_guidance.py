@@ -60,5 +60,9 @@ def test_without_it_the_loss_is_the_weighted_cross_entropy():
 
 
 def test_matrices_start_uniform_within_the_papers_range():
-    matrices = [p for p in make_variant("semantic-guidance/paper").parameters() if p.dim() > 1]
+    matrices = [
+        p
+        for p in make_variant("semantic-guidance/paper", init_range=0.08).parameters()
+        if p.dim() > 1
+    ]
     assert all(0.07 < matrix.abs().max() <= 0.08 for matrix in matrices)

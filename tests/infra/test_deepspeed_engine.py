@@ -55,7 +55,9 @@ def train_every_case(folder, saved_networks, send):
         found[name] = losses(config, DeepSpeedEngine, folder / name)
         found[f"resumed {name}"] = losses(config, DeepSpeedEngine, folder / f"plain {name}")
     for variant in VARIANTS:
-        found[variant] = losses(CONFIG, DeepSpeedEngine, variant=variant) if two else None
+        found[variant] = (
+            losses(replace(CONFIG, epochs=8), DeepSpeedEngine, variant=variant) if two else None
+        )
     found["phases"] = losses(CASES["zero-1"], DeepSpeedEngine, variant=PHASED)
     found["compiled"] = deepspeed.comm.comm.cdb.shm_comm_op is not None
     if torch.distributed.get_rank() == 0:

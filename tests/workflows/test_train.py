@@ -41,6 +41,7 @@ def first_run(shapes, tiny_set, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REELCAP_HOME", str(home))
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)  # MLflow sets it on connecting
         return home, train_tiny(shapes, tiny_set, *LEARNS)
 
 
@@ -116,8 +117,8 @@ def test_runs_compare_with_prediction_files(trained, shapes, tmp_path):
 
 def test_a_newer_model_folder_asks_for_an_upgrade(trained, tmp_path):
     folder = shutil.copytree(trained["model"], tmp_path / "newer")
-    (folder / "model.json").write_text('{"format_version": 2}')
-    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+    (folder / "model.json").write_text('{"format_version": 3}')
+    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
         reelcap.load(folder)
 
 
