@@ -1,0 +1,32 @@
+import os
+
+from infra.budget import Pool, cluster_resources
+from infra.ray_runtime import start_ray
+from tuning.jobs import Message
+from tuning.runner import run_trials
+
+
+class Notes:
+    def __init__(self):
+        self.processes, self.crashes = {}, {}
+
+    def heard(self, job, message):
+        self.processes[job] = message.content
+
+    def ended(self, job, crash):
+        self.crashes[job] = crash
+
+
+def test_actors_are_reused_and_a_trial_whose_process_dies_sinks_no_other():
+    def work(job, send):
+        if job == "dies":
+            os._exit(1)
+        send(Message(os.getpid()))
+
+    start_ray()
+    notes, jobs = Notes(), ["a", "b", "c", "dies", "d"]
+    run_trials(iter(jobs), work, notes, Pool(1, cluster_resources().cpus), None)
+    assert set(notes.crashes) == set(jobs)
+    assert [job for job, crash in notes.crashes.items() if crash] == ["dies"]
+    assert notes.processes["a"] == notes.processes["b"] == notes.processes["c"]
+    assert notes.processes["d"] != notes.processes["a"]
