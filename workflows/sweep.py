@@ -1,7 +1,6 @@
 """`reelcap sweep`: runs a study's trials, and makes its table."""
 
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -16,7 +15,7 @@ from components.validation import parse_overrides
 from infra import budget
 from infra.home import home
 from infra.ray_runtime import start_ray
-from infra.tracking import KeyedRuns, Run, download_model
+from infra.tracking import KeyedRuns, Run
 from infra.workspace import exclusively
 from tuning.ledger import Trial
 from tuning.plots import write_plots
@@ -24,6 +23,7 @@ from tuning.ranking import Row, best_trial, ranked
 from tuning.runner import run_trials
 from tuning.study import read_study
 from tuning.tables import for_dashboard, for_people, for_programs, markdown, write_tables
+from workflows.models import model_folder
 from workflows.presets import find_preset
 from workflows.sweep_plan import Plan
 from workflows.sweep_progress import Progress
@@ -121,8 +121,8 @@ def _registered(best: Trial, plan: Plan, parent: Run) -> dict[str, str]:
     assert best.run_id
     folder = home() / "models" / best.run_id
     if not is_model_folder(folder):
-        with tempfile.TemporaryDirectory(prefix=".model-", dir=home()) as scratch:
-            shutil.copytree(download_model(best.run_id, Path(scratch)), folder, dirs_exist_ok=True)
+        with model_folder(best.run_id) as logged:
+            shutil.copytree(logged, folder, dirs_exist_ok=True)
     scores = {"val": best.val_scores or {}, "test": best.scores or {}}
     parent.log_metrics(
         (f"best_{split}_CIDEr", own["CIDEr"], 0)
