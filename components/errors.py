@@ -14,7 +14,9 @@ class VideoError(InputError):
     @staticmethod
     def describe(video: object, error: Exception) -> str:
         """The line that reports `video`, whatever went wrong with it."""
-        return str(error) if isinstance(error, VideoError) else f"{video}: {error!r}"
+        if isinstance(error, OSError) and error.strerror:
+            return f"{video}: {error.strerror}. Check the path."
+        return str(error) if isinstance(error, InputError) else f"{video}: {error!r}"
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

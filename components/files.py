@@ -1,26 +1,24 @@
-"""Reading users' files, and writing ours so that none is ever seen half written."""
+"""Text and JSON files, their format versions, and fingerprints."""
 
+import io
 import json
-import os
-import uuid
 import zlib
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from components.errors import InputError, name_some
+from components.errors import InputError, VideoError, name_some
+from components.locations import BucketPath, Location
+from components.transfer import written_atomically
 
 MOST_TEXT_BYTES = 2 * 2**30
 _SAMPLE_BYTES = 4096
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Location) -> str:
     try:
         if path.stat().st_size > MOST_TEXT_BYTES:
             raise InputError(f"{path} is over the limit of 2 GiB for a text file. Split it.")
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(path.read_bytes()), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
@@ -28,7 +26,7 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
 
 
-def read_json(path: Path, refuse_repeated_keys: bool = False) -> Any:
+def read_json(path: Location, refuse_repeated_keys: bool = False) -> Any:
     def checked(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(members := dict(pairs)) < len(pairs):
             repeated = [key for key, times in Counter(key for key, _ in pairs).items() if times > 1]
@@ -43,12 +41,12 @@ def read_json(path: Path, refuse_repeated_keys: bool = False) -> Any:
         raise InputError(f"{place}: {error.msg}. Fix the JSON.") from None
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_json(path: Location, value: Any) -> None:
     with written_atomically(path) as draft:
         draft.write_text(json.dumps(value, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
-def require_version(found: Any, newest: int, path: Path) -> None:
+def require_version(found: Any, newest: int, path: Location) -> None:
     if str(found) not in map(str, range(1, newest + 1)):
         raise InputError(
             f"{path} has format version {found}, and this reelcap reads up to version {newest}. "
@@ -56,33 +54,16 @@ def require_version(found: Any, newest: int, path: Path) -> None:
         )
 
 
-@contextmanager
-def written_atomically(path: Path) -> Iterator[Path]:
-    """Yields a draft's path; the draft becomes `path` only if the block finishes."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
-    try:
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def fingerprint(path: Path) -> str:
-    """Changes when the file does, for two small reads."""
+def fingerprint(path: Location) -> str:
+    """Changes when the file does, for at most two small reads."""
+    status = path.stat()
+    if isinstance(path, BucketPath):  # the store sets the time at each upload
+        return f"{status.st_size}-{status.st_mtime_ns}"
+    if not path.is_file():  # a pipe would block
+        raise VideoError(f"{path} is not a regular file. Save it as one.")
     with path.open("rb") as file:
-        status = os.fstat(file.fileno())
         # The ends are read too, because copying tools can keep or fix a file's time.
         ends = file.read(_SAMPLE_BYTES)
         file.seek(max(0, status.st_size - _SAMPLE_BYTES))
         ends += file.read(_SAMPLE_BYTES)
     return f"{status.st_size}-{status.st_mtime_ns}-{zlib.crc32(ends):08x}"
-
-
-def require_writable_folder(folder: Path) -> None:
-    """Checked before the work, so that its result has somewhere to go. It needn't exist yet."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{nearest} is not a folder that you can write to. Choose another place.")

@@ -14,10 +14,13 @@ from components.decoding.captioning import generate_captions
 from components.errors import InputError
 from components.extractors.feature_set import FeatureSet
 from components.files import read_json, require_version, write_json
+from components.locations import Location
 from components.models.captioner import Captioner
 from components.models.methods import METHODS
 from components.recipe import Recipe, parse_recipe
+from components.settings import digest
 from components.training.clips import ClipSet, Room, StreamTable
+from components.transfer import copy_folder, local_copy, written_folder
 from components.validation import read_yaml, validate
 
 FORMAT_VERSION = 2
@@ -41,8 +44,27 @@ class SavedModel:
         str, ...
     ] = ()  # streams of the model that `features` lacks, and that may be absent
 
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+    def save(self, folder: Location) -> None:
+        with written_folder(folder, _MANIFEST) as local:
+            self._write(local)
+
+    @classmethod
+    def load(cls, folder: Location, device: torch.device) -> "SavedModel":
+        with local_copy(folder) as local:
+            return cls._read(local, device)
+
+    def digest(self) -> str:
+        """Of its weights and settings."""
+        weights = hashlib.sha256()
+        for tensor in self.model.state_dict().values():
+            weights.update(tensor.cpu().contiguous().numpy().tobytes())
+        corpus = getattr(self.model, "corpus", None)
+        words = self.model.tokenizer.decode(list(range(len(self.model.tokenizer))))
+        return digest(
+            [weights.hexdigest(), words, corpus and corpus.sentences, self.recipe, self.muted]
+        )
+
+    def _write(self, folder: Path) -> None:
         save_model(self.model, str(folder / _WEIGHTS))
         self.model.save_files(folder)
         text = yaml.safe_dump(asdict(self.recipe), sort_keys=False, allow_unicode=True)
@@ -54,7 +76,7 @@ class SavedModel:
         write_json(folder / _MANIFEST, asdict(manifest))
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> "SavedModel":
+    def _read(cls, folder: Path, device: torch.device) -> "SavedModel":
         if not (folder / _MANIFEST).is_file():
             raise InputError(
                 f"{folder} has no {_MANIFEST}. Name a folder that `reelcap train` made."
@@ -93,10 +115,14 @@ class SavedModel:
             )
 
 
-def is_model_folder(folder: Path) -> bool:
+def copy_model(source: Location, target: Location) -> None:
+    copy_folder(source, target, _MANIFEST)
+
+
+def is_model_folder(folder: Location) -> bool:
     return all((folder / name).is_file() for name in (_MANIFEST, _RECIPE, _WEIGHTS))
 
 
-def weights_digest(folder: Path) -> str:
-    with (folder / _WEIGHTS).open("rb") as file:
+def weights_digest(folder: Location) -> str:
+    with local_copy(folder / _WEIGHTS) as weights, weights.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -5,7 +5,6 @@ import functools
 import re
 import typing
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 import pydantic
@@ -13,12 +12,13 @@ import yaml
 
 from components.errors import InputError, suggest
 from components.files import read_text
+from components.locations import Location
 
 T = TypeVar("T")
 Tree = dict[str, Any]
 
 
-def read_yaml(path: Path) -> Tree:
+def read_yaml(path: Location) -> Tree:
     tree = _parse_yaml(read_text(path), str(path))
     if not isinstance(tree, dict):
         raise InputError(f"{path}: expected lines of `key: value`.")

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from components.errors import InputError
@@ -16,6 +17,17 @@ class Resources:
     cpus: int
     gpus: int
     memory_bytes: float
+    node_cpus: tuple[int, ...] = ()  # none: all on one machine
+
+    def cpus_each(self, workers: int, most: int | None = None) -> int:
+        """The most that so many workers can have, given that none spans two nodes."""
+        nodes = self.node_cpus or (self.cpus,)
+        shares = range(min(max(nodes), most or self.cpus), 0, -1)
+        return next((each for each in shares if sum(n // each for n in nodes) >= workers), 0)
+
+    @property
+    def trainers(self) -> int:
+        return self.gpus or self.cpus
 
 
 @dataclass(frozen=True)
@@ -33,34 +45,48 @@ def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def cluster_resources() -> Resources:
-    import ray
+def extraction_pools(resources: Resources, batches: int, apart: bool = False) -> list[Pool]:
+    """A pool that decodes and one that runs the networks; or, on CPUs, one that does both.
 
-    found = ray.cluster_resources()
-    return Resources(int(found.get("CPU", 0)), int(found.get("GPU", 0)), found.get("memory", 0))
-
-
-def extraction_pools(resources: Resources, batches: int) -> list[Pool]:
-    """One pool that decodes and runs the networks; with GPUs, a pool for each of the two."""
+    apart: two even on CPUs. Each CPU then has a worker of each, and serves whichever has work.
+    """
     _require_a_cpu(resources)
     most = max(1, min(batches, int(resources.memory_bytes // _BYTES_PER_NETWORK_WORKER)))
-    if not resources.gpus:
-        workers = min(resources.cpus, most)
-        return [Pool(workers, resources.cpus // workers)]
-    networks = Pool(min(resources.gpus, batches), cpus=0, gpus=1)
-    return [Pool(max(1, min(resources.cpus - networks.workers, most)), cpus=1), networks]
+    workers = min(resources.cpus, most)
+    if resources.gpus:
+        networks = Pool(min(resources.gpus, batches), cpus=0, gpus=1)
+        return [Pool(max(1, min(resources.cpus - networks.workers, most)), cpus=1), networks]
+    return [Pool(workers, 0.5)] * 2 if apart else [Pool(workers, resources.cpus_each(workers))]
+
+
+def bundles(pools: Sequence[Pool]) -> list[dict[str, float]]:
+    """What to reserve for them, in parts that each lie on one node."""
+    if len(pools) == 2 and not pools[1].gpus:
+        return [{"CPU": pools[0].cpus + pools[1].cpus}] * pools[0].workers
+    return [{"GPU": p.gpus} if p.gpus else {"CPU": p.cpus} for p in pools for _ in range(p.workers)]
+
+
+def is_outgrown(
+    pools: Sequence[Pool], resources: Resources, spare: Resources, batches: int
+) -> bool:
+    """Whether a pool would grow by half, if it started again with what is spare too."""
+    cpus, gpus = (int(sum(own.get(kind, 0) for own in bundles(pools))) for kind in ("CPU", "GPU"))
+    room = Resources(max(1, cpus + spare.cpus), gpus + spare.gpus, resources.memory_bytes)
+    pairs = zip(extraction_pools(room, batches)[::-1], pools[::-1], strict=False)
+    return any(new.workers >= 1.5 * old.workers for new, old in pairs)
 
 
 def training_pool(resources: Resources, workers: int) -> Pool:
     _require_a_cpu(resources)
-    room, kind = (resources.gpus, "GPU") if resources.gpus else (resources.cpus, "CPU")
+    room, kind = resources.trainers, "GPU" if resources.gpus else "CPU"
     if workers > room:
         raise InputError(
             f"train.workers is {workers}, but each needs a {kind} and Ray has {room}. "
             f"Set train.workers={room} or less."
         )
-    cpus = min(resources.cpus // workers, _MOST_THREADS_PER_TRAINER)
-    return Pool(workers, cpus, gpus=min(resources.gpus, 1))
+    if resources.gpus:  # the GPU places a worker, and its node may have few CPUs
+        return Pool(workers, cpus=0, gpus=1)
+    return Pool(workers, resources.cpus_each(workers, _MOST_THREADS_PER_TRAINER))
 
 
 def trial_pool(resources: Resources, trainings: int, per_gpu: int) -> Pool:
@@ -68,7 +94,9 @@ def trial_pool(resources: Resources, trainings: int, per_gpu: int) -> Pool:
     _require_a_cpu(resources)
     room = resources.gpus * per_gpu or int(resources.memory_bytes // _BYTES_PER_TRIAL)
     workers = max(1, min(trainings, room, resources.cpus))
-    cpus = min(resources.cpus // workers, _MOST_THREADS_PER_TRAINER)
+    cpus = resources.cpus_each(workers, _MOST_THREADS_PER_TRAINER)
+    if resources.gpus and len(resources.node_cpus) > 1:  # the GPUs' nodes may be the small ones
+        cpus = 1
     sharing = math.ceil(workers / resources.gpus) if resources.gpus else 0
     return Pool(workers, cpus, math.floor(1000 / sharing) / 1000 if sharing else 0)
 
@@ -76,8 +104,8 @@ def trial_pool(resources: Resources, trainings: int, per_gpu: int) -> Pool:
 def launcher_pool(resources: Resources, workers: int) -> Pool:
     """For trials that only start Ray Train's workers, and so must leave every CPU to those."""
     each = training_pool(resources, workers)
-    room = resources.cpus // max(1, workers * int(each.cpus))
-    return Pool(max(1, min(room, resources.gpus // workers or room)), cpus=0)
+    room = resources.gpus // workers if each.gpus else resources.cpus // (workers * int(each.cpus))
+    return Pool(max(1, room), cpus=0)
 
 
 def _require_a_cpu(resources: Resources) -> None:

@@ -17,6 +17,7 @@ def open_dashboard(port: int) -> None:
     if has_tracking_server():
         note("The dashboard is at the address in MLFLOW_TRACKING_URI.")
         return
+    store = tracking_uri()
     try:
         socket.create_server((_HOST, port)).close()
     except OSError as error:
@@ -24,7 +25,7 @@ def open_dashboard(port: int) -> None:
         raise InputError(f"Port {port}: {reason}. Choose another --port.") from None
     arguments = [
         *("--host", _HOST, "--port", str(port)),
-        *("--backend-store-uri", tracking_uri()),
+        *("--backend-store-uri", store),
         *("--artifacts-destination", str(home() / "artifacts")),
         *("--workers", "1"),  # with jobs off too, 2 processes instead of 16
         *(() if is_verbose() else ("--uvicorn-opts", "--log-level warning")),

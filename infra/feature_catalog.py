@@ -2,15 +2,15 @@
 
 import dataclasses
 import re
-import shutil
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from components.errors import InputError, suggest
 from components.extractors.feature_set import FeatureSet
 from components.files import read_json, require_version, write_json
+from components.locations import Location
 from components.settings import digest
+from components.transfer import remove_folder
 from components.validation import validate
 from infra.feature_store import FORMAT_VERSION, StreamStore
 from infra.home import home
@@ -71,16 +71,17 @@ class FeatureCatalog:
         own = keys_by_set.pop(name).difference(*keys_by_set.values())
         folders = [self._root / "streams" / key for key in own]
         freed = sum(map(_size, folders))
-        for folder in filter(Path.exists, [*folders, self._root / "sets" / name]):
-            shutil.rmtree(folder)
+        for folder in [*folders, self._root / "sets" / name]:
+            remove_folder(folder)
         return freed
 
     def _variants(self) -> Iterator[tuple[FeatureSet, dict[str, str]]]:
-        for path in sorted(self._root.glob("sets/*/*.json")):
+        paths: list[Location] = [*(self._root / "sets").glob("*/*.json")]
+        for path in sorted(paths, key=str):
             record = read_json(path)
             require_version(record.get("format_version"), FORMAT_VERSION, path)
             yield validate(FeatureSet, record["set"], str(path)), record["keys"]
 
 
-def _size(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.glob("*"))
+def _size(folder: Location) -> int:
+    return sum(path.stat().st_size for path in folder.glob("*") if path.is_file())

@@ -1,27 +1,24 @@
 """The feature store: immutable Parquet parts, in one folder per stream."""
 
-import time
-import uuid
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from components.errors import InputError
 from components.extractors.feature_set import Features
-from components.files import require_version, written_atomically
+from components.locations import Location
+from infra.locks import exclusively
+from infra.parts import damaged, opened_part, part_files, write_part
 
 FORMAT_VERSION = 1
-_VERSION_KEY = b"reelcap.format_version"
-_PART_BYTES = 64 * 2**20
-_PART_SECONDS = 30  # the most work that an interruption loses
+_READING_THREADS = 16  # a bucket answers slowly, but many at once
 
 
 class ClipKey(NamedTuple):
@@ -32,7 +29,7 @@ class ClipKey(NamedTuple):
 class Entry(NamedTuple):
     """Where one clip's stream is stored."""
 
-    part: Path
+    part: Location
     row: int
     steps: int
     width: int
@@ -44,24 +41,31 @@ class Entry(NamedTuple):
 
 
 class StreamStore:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Location) -> None:
         self.folder = folder
+        self._read: set[Location] = set()
+        self._entries: dict[ClipKey, Entry] = {}
 
-    def parts(self) -> list[Path]:
-        """Oldest first."""
-        return sorted(self.folder.glob("part-*.parquet"))
+    def parts(self) -> list[Location]:
+        return part_files(self.folder)
 
     def index(self) -> dict[ClipKey, Entry]:
-        """Of several rows for one key, the newest counts."""
-        entries = {}
-        for part in self.parts():
-            with _opened(part) as file:
-                width = file.schema_arrow.field("features").type.value_type.list_size
-                columns = file.read(["clip", "fingerprint", "steps", "checksum"]).to_pydict()
-            rows = enumerate(zip(*columns.values(), strict=True))
-            for row, (clip, fingerprint, steps, checksum) in rows:
-                entries[ClipKey(clip, fingerprint)] = Entry(part, row, steps, width, checksum)
-        return entries
+        """Of several rows for one key, the newest counts. A further call reads only new parts."""
+        unread = [part for part in self.parts() if part not in self._read]
+        with ThreadPoolExecutor(1 if isinstance(self.folder, Path) else _READING_THREADS) as pool:
+            for entries in pool.map(_entries_of, unread):
+                self._entries |= entries
+        self._read.update(unread)
+        return self._entries
+
+    def append_missing(self, rows: dict[ClipKey, Features]) -> None:
+        """Leaves out what another job has stored meanwhile."""
+        # A bucket's lock takes too long; there, a rare twin row is harmless.
+        is_local = isinstance(self.folder, Path)
+        with exclusively(self.folder / ".lock") if is_local else nullcontext():
+            stored = self.index()
+            if missing := {key: row for key, row in rows.items() if key not in stored}:
+                self.append(missing)
 
     def append(self, rows: dict[ClipKey, Features]) -> None:
         arrays = [features.values for features in rows.values()]
@@ -76,31 +80,19 @@ class StreamStore:
             "seconds": pa.array([row.seconds for row in rows.values()], pa.list_(pa.float64())),
             "features": pa.ListArray.from_arrays(np.cumsum([0, *steps], dtype=np.int32), vectors),
         }
-        table = pa.table(columns, metadata={_VERSION_KEY: str(FORMAT_VERSION)})
-        name = f"part-{time.time_ns():020d}-{uuid.uuid4().hex[:8]}.parquet"
-        with written_atomically(self.folder / name) as draft:
-            pq.write_table(table, draft, use_dictionary=False, compression="none")
+        write_part(self.folder, pa.table(columns), FORMAT_VERSION)
 
 
-class PartWriter:
-    """Gathers one stream's rows into parts. Use it with `contextlib.closing`."""
-
-    def __init__(self, stream: StreamStore) -> None:
-        self._stream = stream
-        self._rows: dict[ClipKey, Features] = {}
-        self._bytes, self._since = 0, time.monotonic()
-
-    def add(self, key: ClipKey, features: Features) -> None:
-        self._rows[key] = features
-        self._bytes += features.values.nbytes
-        if self._bytes >= _PART_BYTES or time.monotonic() - self._since >= _PART_SECONDS:
-            self.close()
-
-    def close(self) -> None:
-        rows, self._rows = self._rows, {}
-        self._bytes, self._since = 0, time.monotonic()
-        if rows:
-            self._stream.append(rows)
+def _entries_of(part: Location) -> dict[ClipKey, Entry]:
+    with opened_part(part, FORMAT_VERSION) as file:
+        width = file.schema_arrow.field("features").type.value_type.list_size
+        columns = file.read(["clip", "fingerprint", "steps", "checksum"]).to_pydict()
+    return {
+        ClipKey(clip, fingerprint): Entry(part, row, steps, width, checksum)
+        for row, (clip, fingerprint, steps, checksum) in enumerate(
+            zip(*columns.values(), strict=True)
+        )
+    }
 
 
 def read_entries(entries: Sequence[Entry]) -> Iterator[tuple[int, Features]]:
@@ -112,7 +104,7 @@ def read_entries(entries: Sequence[Entry]) -> Iterator[tuple[int, Features]]:
         else:
             yield position, Features(np.empty((0, entry.width), np.float32), [])
     for part, wanted in by_part.items():
-        with _opened(part) as file:
+        with opened_part(part, FORMAT_VERSION) as file:
             table = file.read(["features", "seconds"])
         column, seconds = table.column(0).combine_chunks(), table.column(1)
         offsets = column.offsets.to_numpy()
@@ -120,24 +112,9 @@ def read_entries(entries: Sequence[Entry]) -> Iterator[tuple[int, Features]]:
         for position, entry in wanted:
             values = vectors[offsets[entry.row] : offsets[entry.row + 1]]
             if _checksum(values) != entry.checksum:
-                raise _damaged(part)
+                raise damaged(part)
             yield position, Features(values, seconds[entry.row].as_py())
 
 
 def _checksum(values: NDArray[np.float32]) -> int:
     return zlib.crc32(np.ascontiguousarray(values).data)
-
-
-def _damaged(part: Path) -> InputError:
-    return InputError(f"{part} is damaged. Delete it; its clips are then extracted again.")
-
-
-@contextmanager
-def _opened(part: Path) -> Iterator[pq.ParquetFile]:
-    try:
-        with pq.ParquetFile(part) as file:
-            version = (file.schema_arrow.metadata or {}).get(_VERSION_KEY, b"none")
-            require_version(version.decode(), FORMAT_VERSION, part)
-            yield file
-    except (pa.ArrowInvalid, OSError):
-        raise _damaged(part) from None

@@ -2,18 +2,24 @@
 
 import os
 import re
+import tempfile
 from pathlib import Path
 
 from components.errors import InputError
+from components.locations import BucketPath, Location, location
 
 
-def home() -> Path:
+def home_name() -> str:
+    """As another process, in another folder, must be told it."""
     named = os.environ.get("REELCAP_HOME") or "~/.reelcap"
-    if "://" in named:
-        raise InputError(f"REELCAP_HOME is {named}. Set it to a local or mounted folder.")
-    folder = Path(named).expanduser().absolute()
+    return named if isinstance(folder := location(named), BucketPath) else str(folder.absolute())
+
+
+def home() -> Location:
+    folder = location(home_name())
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        if isinstance(folder, Path):
+            folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(
             f"REELCAP_HOME, {folder}: {error.strerror}. Set it to a folder that you can write to."
@@ -21,7 +27,18 @@ def home() -> Path:
     return folder
 
 
+def scratch() -> Path:
+    """For large temporary files. The home comes first, since /tmp is often held in memory."""
+    folder = home()
+    return folder if isinstance(folder, Path) else Path(tempfile.gettempdir())
+
+
 def tracking_uri() -> str:
+    if not has_tracking_server() and isinstance(home(), BucketPath):
+        raise InputError(
+            f"REELCAP_HOME is {home()}, and MLflow's SQLite file can't live in a bucket. "
+            "Start `mlflow server`, and set MLFLOW_TRACKING_URI to its http:// address."
+        )
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home() / 'mlflow.db'}"
 
 
@@ -29,5 +46,10 @@ def is_run_id(name: str) -> bool:
     return bool(re.fullmatch("[0-9a-f]{32}", name))
 
 
+def is_model_reference(name: str) -> bool:
+    """Whether it names a model in MLflow."""
+    return is_run_id(name) or bool(re.fullmatch(r"(runs|models):/.+", name))
+
+
 def has_tracking_server() -> bool:
-    return tracking_uri().startswith(("http", "databricks"))
+    return os.environ.get("MLFLOW_TRACKING_URI", "").startswith(("http", "databricks"))

@@ -1,34 +1,126 @@
-"""Running stages, which are plain callables over a batch, in pools of Ray Data actors."""
+"""Running stages, which are plain callables over a batch, in pools of Ray Data actors.
 
+The work goes in rounds. Each reserves pools that fit what is free, and takes the batches that
+are not done yet. A dead worker or a grown cluster ends the round. Ray's own restarts would wait
+for ever for a node that never returns.
+"""
+
+import contextlib
 import logging
 import pickle
+import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from components.errors import InputError
+from components.locations import Location
+from components.progress import note
+from infra import budget, cluster
 from infra.budget import Pool
-from infra.ray_runtime import is_verbose
+from infra.ray_runtime import is_local, is_verbose, reason_of
+from infra.sharing import require_shared
 
 T = TypeVar("T")
-StageFactory = Callable[[], Callable[[list[T]], list[T]]]
+Stage = Callable[[list[T]], list[T]]
+StageFactory = Callable[[], Stage[T]]
+
+_MOST_FRUITLESS_ROUNDS = 3
+_SECONDS_BETWEEN_LOOKS = 60  # at whether the cluster has grown; a new round costs about 20
+_BATCHES_WORTH_A_CPU, _BATCHES_WORTH_A_GPU = 16, 64  # of new nodes
+_BLOCKS_PER_WORKER, _MOST_BATCHES_PER_BLOCK = 64, 32
 
 
 def map_batches(
-    batches: Sequence[list[T]], stages: Sequence[StageFactory[T]], pools: Sequence[Pool]
+    batches: Sequence[list[T]], stages: Sequence[StageFactory[T]], reads: Sequence[Location] = ()
 ) -> Iterator[list[T]]:
-    """Each batch after all stages, in any order. One pool runs them all, or each has its own."""
+    """Each batch once, after all stages, in any order. reads: what the workers must see."""
+    import ray
+
+    left, fruitless = dict(enumerate(batches)), 0
+    wanted = (1 + len(left) // worth for worth in (_BATCHES_WORTH_A_CPU, _BATCHES_WORTH_A_GPU))
+    with cluster.asking_for(*wanted):
+        while before := len(left):
+            try:
+                with _reserved(len(left), len(stages)) as (pools, strategy):
+                    require_shared(reads)
+                    with contextlib.closing(_round(left, stages, pools, strategy)) as done:
+                        yield from _until_outgrown(done, left, pools)
+            except ray.exceptions.RayError as error:
+                fruitless = fruitless + 1 if len(left) == before else 0
+                if fruitless == _MOST_FRUITLESS_ROUNDS:
+                    raise InputError(
+                        f"Ray's workers keep failing ({reason_of(error)}). They may lack memory. "
+                        "What is done is kept: run again with --verbose."
+                    ) from None
+                note(f"A worker was lost ({reason_of(error)}). The work goes on without it.")
+                # What was under way comes last, in case it was the cause.
+                for number in list(left)[: 1 + len(left) // _MOST_FRUITLESS_ROUNDS]:
+                    left[number] = left.pop(number)
+
+
+@contextlib.contextmanager
+def _reserved(batches: int, stages: int) -> Iterator[tuple[list[Pool], Any]]:
+    """All pools or none, so that two jobs can't each hold the half that the other waits for."""
+    from ray.util import placement_group, remove_placement_group
+    from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+    gpus = min(cluster.possible().gpus, 1)
+    while True:
+        room = cluster.wait_for(
+            lambda r: r.cpus > 0 and r.gpus >= gpus, "a GPU" if gpus else "a CPU"
+        )
+        pools = budget.extraction_pools(room, batches, apart=stages > 1 and not is_local())[
+            -stages:
+        ]
+        group = placement_group(budget.bundles(pools), "SPREAD")
+        try:
+            if group.wait(10):
+                yield pools, PlacementGroupSchedulingStrategy(group)
+                return
+            note("Waiting for Ray to reserve the workers' resources.")
+        finally:
+            remove_placement_group(group)
+
+
+def _until_outgrown(
+    done: Iterator[tuple[int, list[T]]], left: dict[int, list[T]], pools: Sequence[Pool]
+) -> Iterator[list[T]]:
+    looked, left_then = time.monotonic(), len(left)
+    for number, batch in done:
+        del left[number]
+        yield batch
+        if not is_local() and time.monotonic() - looked > _SECONDS_BETWEEN_LOOKS:
+            is_long = len(left) > 2 * (left_then - len(left))
+            if is_long and budget.is_outgrown(pools, cluster.present(), cluster.free(), len(left)):
+                note("More of the cluster is free, so the pools grow.")
+                return
+            looked, left_then = time.monotonic(), len(left)
+
+
+def _round(
+    batches: dict[int, list[T]],
+    stages: Sequence[StageFactory[T]],
+    pools: Sequence[Pool],
+    where: Any,
+) -> Generator[tuple[int, list[T]]]:
     import ray.data
 
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
+    context.target_max_block_size = 1  # so that each batch is passed on as soon as it is done
+    context.actor_task_retry_on_errors = False
     logging.getLogger("ray.data").setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
     warnings.filterwarnings("ignore", "`ray_remote_args`")  # max_restarts has no named parameter
 
-    groups = [stages] if len(pools) == 1 else [[stage] for stage in stages]
-    dataset: ray.data.Dataset = ray.data.from_arrow([_packed(batch) for batch in batches])
+    rows = list(batches.items())
+    size = len(rows) // (_BLOCKS_PER_WORKER * pools[0].workers)
+    size = min(max(size, 1), _MOST_BATCHES_PER_BLOCK)
+    blocks = [_packed(rows[start : start + size]) for start in range(0, len(rows), size)]
+    dataset: ray.data.Dataset = ray.data.from_blocks(blocks)
+    groups = [stages] if len(pools) == 1 else [stages[:1], stages[1:]]
     for group, pool in zip(groups, pools, strict=True):
         dataset = dataset.map_batches(
             _Worker,
@@ -38,37 +130,37 @@ def map_batches(
             compute=ray.data.ActorPoolStrategy(size=pool.workers, max_tasks_in_flight_per_actor=2),
             num_cpus=pool.cpus,
             num_gpus=pool.gpus,
-            max_restarts=0,  # the default is no limit, so a crash would repeat for ever
+            max_restarts=0,
+            scheduling_strategy=where,
             runtime_env={"env_vars": {"OMP_NUM_THREADS": str(pool.threads)}},
         )
     for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        batch = _unpacked(block)
-        if isinstance(batch[0], InputError):
-            raise batch[0]
-        yield batch
+        for number, batch in _unpacked(block):
+            if isinstance(batch, InputError):
+                raise batch
+            yield number, batch
 
 
 class _Worker:
     def __init__(self, factories: Sequence[StageFactory[Any]]) -> None:
-        self._stages: list[Callable[[list[Any]], list[Any]]]
+        self._stages: list[Stage[Any]] = []
+        self._refusal = None
         try:
             self._stages = [make() for make in factories]
         except InputError as error:  # passed on as data, since Ray would bury its message
-            refusal = [error]
-            self._stages = [lambda _: refusal]
+            self._refusal = error
 
-    def __call__(self, block: pa.Table) -> pa.Table:
-        batch = _unpacked(block)
-        for stage in self._stages:
-            if not isinstance(batch[0], InputError):
+    def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
+        for number, batch in _unpacked(block):
+            for stage in () if isinstance(batch, InputError) else self._stages:
                 batch = stage(batch)
-        return _packed(batch)
+            yield _packed([(number, self._refusal or batch)])
 
 
 # One binary column keeps the schema the same in every block, whatever succeeded or failed.
-def _packed(batch: list[Any]) -> pa.Table:
-    return pa.table({"batch": pa.array([pickle.dumps(batch, protocol=5)], pa.large_binary())})
+def _packed(rows: Sequence[tuple[int, Any]]) -> pa.Table:
+    return pa.table({"batch": pa.array([pickle.dumps(rows, protocol=5)], pa.large_binary())})
 
 
-def _unpacked(block: pa.Table) -> list[Any]:
-    return [item for cell in block.column("batch") for item in pickle.loads(cell.as_buffer())]
+def _unpacked(block: pa.Table) -> list[tuple[int, Any]]:
+    return [row for cell in block.column("batch") for row in pickle.loads(cell.as_buffer())]

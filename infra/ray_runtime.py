@@ -7,6 +7,7 @@ import atexit
 import contextlib
 import logging
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -18,6 +19,7 @@ from typing import Any
 from components.errors import InputError
 from components.progress import note
 from infra import NO_TELEMETRY
+from infra.home import home_name
 
 _EVERYWHERE = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -26,6 +28,7 @@ _EVERYWHERE = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
     **NO_TELEMETRY,
 }
+_JOINED = "REELCAP_ON_CLUSTER"  # set for workers, which have no RAY_ADDRESS
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _ONE_MACHINE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too
@@ -34,7 +37,12 @@ _ONE_MACHINE = {
     "GLOO_SOCKET_IFNAME": _LOOPBACK,
     "NCCL_SOCKET_IFNAME": _LOOPBACK,
 }
-_CODE_ROOT = Path(__file__).resolve().parents[1]
+# What a job or a worker must share with the user's shell. None is a secret.
+_USER_VARIABLES = (
+    *("REELCAP_HOME", "REELCAP_DECODE_TIMEOUT", "MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME"),
+    *("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_DEFAULT_REGION"),
+)
+CODE_ROOT = Path(__file__).resolve().parents[1]
 
 
 def is_verbose() -> bool:
@@ -42,7 +50,23 @@ def is_verbose() -> bool:
 
 
 def is_local() -> bool:
-    return os.environ.get("RAY_ADDRESS", "") in ("", "local")
+    return os.environ.get("RAY_ADDRESS", "") in ("", "local") and _JOINED not in os.environ
+
+
+def quiet_settings() -> dict[str, str]:
+    return dict(_EVERYWHERE)
+
+
+def user_settings() -> dict[str, str]:
+    """Without an address that holds a password, which the dashboard would show."""
+    found = {name: os.environ[name] for name in _USER_VARIABLES if os.environ.get(name)}
+    return {name: value for name, value in found.items() if not re.match(r"[\w+]+://[^/]*@", value)}
+
+
+def reason_of(error: BaseException) -> str:
+    """Ray's messages run to a page."""
+    cause = getattr(error, "cause", None) or error
+    return f"{type(cause).__name__}: {str(cause).strip().partition(chr(10))[0][:200]}"
 
 
 def configure_ray() -> None:
@@ -70,21 +94,29 @@ def start_ray() -> None:
         "log_to_driver": verbose,
         "logging_level": "INFO" if verbose else "ERROR",
     }
+    shared = _EVERYWHERE | user_settings() | {"REELCAP_HOME": home_name(), _JOINED: "1"}
     # Ray puts the current folder first on its workers' import path, where a user's own
     # `components` package would hide ours.
-    with contextlib.chdir(_CODE_ROOT):
+    with contextlib.chdir(CODE_ROOT):
         if not is_local():
-            ray.init(runtime_env={"env_vars": _EVERYWHERE}, **options)
+            os.environ["RAY_OVERRIDE_JOB_RUNTIME_ENV"] = "1"  # a job may have set some already
+            try:
+                ray.init(runtime_env={"env_vars": shared}, **options)
+            except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+                raise InputError(
+                    f"Ray at {os.environ['RAY_ADDRESS']} can't be joined ({reason_of(error)}). "
+                    "Check RAY_ADDRESS and Ray's token, or use `reelcap submit`."
+                ) from None
             return
         note("Starting Ray")
         worker_environment = {"env_vars": {"HOME": str(Path.home())}}
-        with _private_home():
+        with private_home():
             # "local" never joins another program's cluster that happens to be running.
             ray.init("local", include_dashboard=False, runtime_env=worker_environment, **options)
 
 
 @contextlib.contextmanager
-def _private_home() -> Iterator[None]:
+def private_home() -> Iterator[None]:
     """Ray asks cloud metadata addresses where it is, unless HOME holds a cluster config."""
     home = Path(tempfile.mkdtemp(prefix="reelcap-ray-"))
     atexit.register(shutil.rmtree, home, ignore_errors=True)

@@ -3,24 +3,66 @@
 import logging
 import pickle
 import signal
-import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from components.errors import InputError
-from infra import budget
+from components.progress import note
+from infra import budget, cluster
 from infra.home import home
-from infra.ray_runtime import is_local, is_verbose, start_ray
+from infra.ray_runtime import is_verbose, reason_of, start_ray
+from infra.sharing import ray_storage, require_shared
 
 Send = Callable[[Any], None]
 
+_MOST_QUICK_FAILURES, _QUICK_SECONDS = 3, 300
+
 
 def run_on_workers(work: Callable[[Send], None], workers: int, receive: Send) -> None:
-    """Calls `work(send)` on each worker. What they send reaches `receive`, here, in order."""
+    """Calls `work(send)` on each worker. What they send reaches `receive`, here, in order.
+
+    When one dies, all start again, as many as there is room for. So `work` must resume.
+    """
     start_ray()
+    from ray.train import TrainingFailedError
+
+    gpus = budget.training_pool(cluster.possible(), workers).gpus
+    least, failures = workers, 0
+    with cluster.asking_for(workers, workers if gpus else 0):
+        while True:
+            needs = f"{least} {'GPU' if gpus else 'CPU'}{'s' * (least > 1)}"
+            room = cluster.wait_for(partial(_fits, least, bool(gpus)), needs)
+            require_shared(written=[home()])
+            started = time.monotonic()
+            try:
+                return _run_once(
+                    work, budget.training_pool(room, min(workers, room.trainers)), receive
+                )
+            except TrainingFailedError as error:
+                cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
+                failures = failures + 1 if time.monotonic() - started < _QUICK_SECONDS else 1
+                if failures == _MOST_QUICK_FAILURES:
+                    raise InputError(
+                        f"Training keeps failing ({reason_of(cause)}). Its workers may lack "
+                        "memory. The checkpoint is kept: run again with --verbose."
+                    ) from None
+                note(
+                    f"A worker was lost ({reason_of(cause)}). Training starts from its checkpoint."
+                )
+                least = 1
+
+
+def _fits(workers: int, on_gpus: bool, room: budget.Resources) -> bool:
+    return room.cpus > 0 and (room.gpus if on_gpus else room.cpus) >= workers
+
+
+def _run_once(work: Callable[[Send], None], pool: budget.Pool, receive: Send) -> None:
+    import ray
     from ray.train import RunConfig, ScalingConfig
     from ray.train.torch import TorchTrainer
     from ray.util.queue import Queue
@@ -28,8 +70,7 @@ def run_on_workers(work: Callable[[Send], None], workers: int, receive: Send) ->
     from infra.train_backend import OneMachineConfig
 
     logging.getLogger("ray.train").setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
-    pool = budget.training_pool(budget.cluster_resources(), workers)
-    messages = Queue(actor_options={"num_cpus": 0})
+    messages = Queue(actor_options=cluster.on_node(ray.get_runtime_context().get_node_id()))
 
     def send(message: Any) -> None:
         messages.put(pickle.dumps(message))  # or the queue's process imports PyTorch to read it
@@ -44,16 +85,16 @@ def run_on_workers(work: Callable[[Send], None], workers: int, receive: Send) ->
             send(error)
             raise
 
-    with tempfile.TemporaryDirectory(prefix=".train-", dir=home()) as storage:
+    with ray_storage() as storage:
         trainer = TorchTrainer(
             on_worker,
-            torch_config=OneMachineConfig() if is_local() else None,
+            torch_config=OneMachineConfig() if cluster.is_one_machine() else None,
             scaling_config=ScalingConfig(
-                num_workers=workers,
+                num_workers=pool.workers,
                 use_gpu=pool.gpus > 0,
                 resources_per_worker={"CPU": pool.cpus} | ({"GPU": 1} if pool.gpus else {}),
             ),
-            run_config=RunConfig(storage_path=storage),
+            run_config=RunConfig(**storage),
         )
         with _forwarding(messages, receive), _interruptible():
             trainer.fit()

@@ -9,18 +9,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from components.errors import InputError
-from components.files import require_writable_folder, written_atomically
+from components.locations import Location
+from components.transfer import require_writable_folder, written_atomically
 
 Rows = Sequence[dict[str, str]]
 
 
-def check_table_path(path: Path) -> None:
+def check_table_path(path: Location) -> None:
     require_writable_folder(path.parent)
     if path.suffix.lower() not in _WRITERS or path.is_dir():
         raise InputError(f"Can't write {path}. Name a file that ends in {', '.join(_WRITERS)}.")
 
 
-def write_table(rows: Rows, columns: Sequence[str], path: Path) -> None:
+def write_table(rows: Rows, columns: Sequence[str], path: Location) -> None:
     with written_atomically(path) as draft:
         _WRITERS[path.suffix.lower()](rows, columns, draft)
 

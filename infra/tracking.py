@@ -1,5 +1,6 @@
 """MLflow: embedded SQLite under the home, unless `MLFLOW_TRACKING_URI` names a server."""
 
+import contextlib
 import importlib.metadata
 import io
 import json
@@ -13,14 +14,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 import mlflow
-from filelock import FileLock
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
 from mlflow.utils.mlflow_tags import MLFLOW_LOGGED_ARTIFACTS, MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
 
 from components.errors import InputError
+from components.locations import Location
+from components.transfer import local_copy
 from components.validation import flattened
 from infra.home import has_tracking_server, home, tracking_uri
+from infra.locks import exclusively
 from infra.ray_runtime import is_verbose
 
 FORMAT_VERSION = 1
@@ -93,14 +96,16 @@ class Run:
         with mlflow.start_run(self.id):
             yield self
 
-    def log_model(self, folder: Path) -> None:
+    def log_model(self, folder: Location) -> None:
         """The run must be active."""
-        mlflow.pyfunc.log_model(
-            name=_MODEL_NAME,
-            loader_module=_LOADER_MODULE,
-            data_path=str(folder),
-            pip_requirements=[_own_requirement()],
-        )
+        installed = importlib.metadata.distributions(name="reelcap")  # a job's copy is not
+        with local_copy(folder) as local:
+            mlflow.pyfunc.log_model(
+                name=_MODEL_NAME,
+                loader_module=_LOADER_MODULE,
+                data_path=str(local),
+                pip_requirements=list(map(_requirement, installed))[:1],
+            )
 
 
 @contextmanager
@@ -171,11 +176,46 @@ def _connect() -> mlflow.MlflowClient:
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     # MLflow would copy the lock file of whatever project the user's current folder holds.
     os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")
-    with FileLock(home() / ".mlflow.lock"):  # two first runs would both create the tables
-        mlflow.set_tracking_uri(tracking_uri())
+    mlflow.set_tracking_uri(tracking_uri())
+    if has_tracking_server():
+        return _client_of_server()
+    with exclusively(home() / ".mlflow.lock"):  # two first runs would both create the tables
         client = mlflow.MlflowClient()
         _experiment_id(client)
     return client
+
+
+def _client_of_server() -> mlflow.MlflowClient:
+    client = mlflow.MlflowClient()
+    try:
+        with contextlib.suppress(MlflowException):  # another first run may be creating it too
+            _experiment_id(client)
+            return client
+        _experiment_id(client)
+    except MlflowException as error:
+        raise _unreachable(error.error_code) from None
+    return client
+
+
+def require_tracking() -> None:
+    """Checked before the work. MLflow itself would retry a wrong address for minutes."""
+    if (uri := tracking_uri()).startswith("http"):
+        from mlflow.utils.credentials import get_default_host_creds
+        from mlflow.utils.rest_utils import http_request
+
+        try:
+            http_request(get_default_host_creds(uri), "/health", "GET", max_retries=1, timeout=20)
+        except MlflowException:
+            raise _unreachable("no answer") from None
+        _connect()
+
+
+def _unreachable(reason: str) -> InputError:
+    address = re.sub(r"//[^/]*@", "//", tracking_uri())
+    return InputError(
+        f"MLflow at {address} can't be used ({reason}). "
+        "Check MLFLOW_TRACKING_URI and its credentials, and that the server is running."
+    )
 
 
 def _experiment_id(client: mlflow.MlflowClient) -> str:
@@ -185,7 +225,7 @@ def _experiment_id(client: mlflow.MlflowClient) -> str:
             client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)
     # Without a server to keep them, artifacts would go to ./mlruns.
-    artifacts = None if has_tracking_server() else (home() / "artifacts").as_uri()
+    artifacts = None if has_tracking_server() else Path(str(home()), "artifacts").as_uri()
     # Without this tag, the dashboard opens on its pages for tracing language models.
     kind = {"mlflow.experimentKind": "custom_model_development"}
     return client.create_experiment(name, artifacts, kind)
@@ -198,9 +238,8 @@ def _is_open(client: mlflow.MlflowClient, run_id: str) -> bool:
         return False
 
 
-def _own_requirement() -> str:
+def _requirement(distribution: importlib.metadata.Distribution) -> str:
     """Where this reelcap came from: by its name alone, pip could fetch another package."""
-    distribution = importlib.metadata.distribution("reelcap")
     origin = json.loads(distribution.read_text("direct_url.json") or "{}")
     if vcs := origin.get("vcs_info"):
         return f"reelcap @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"

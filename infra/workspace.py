@@ -1,28 +1,27 @@
 """Where an unfinished training keeps its checkpoint, so that the same command continues it."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from components.errors import InputError
 from components.files import read_json, write_json
+from components.locations import Location
+from components.transfer import remove_folder
 from infra.home import home
+from infra.locks import exclusively
 
 
 @dataclass(frozen=True)
 class Workspace:
-    folder: Path
+    folder: Location
 
     @property
-    def checkpoint(self) -> Path:
+    def checkpoint(self) -> Location:
         return self.folder / "checkpoint.safetensors"
 
     @property
-    def model(self) -> Path:
+    def model(self) -> Location:
         return self.folder / "model"
 
     def run_id(self) -> str | None:
@@ -40,15 +39,4 @@ def workspace(key: str) -> Iterator[Workspace]:
     busy = f"The same training is already running (in {folder}). Wait for it, or change the seed."
     with exclusively(folder / "lock", InputError(busy)):
         yield Workspace(folder)
-        shutil.rmtree(folder)
-
-
-@contextmanager
-def exclusively(lock_file: Path, if_taken: InputError) -> Iterator[None]:
-    lock_file.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(lock_file).acquire(blocking=False)
-    except Timeout:
-        raise if_taken from None
-    with lock:
-        yield
+        remove_folder(folder)

@@ -2,16 +2,27 @@
 
 import atexit
 import gc
-import os
-import re
+import signal
 import sys
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from components.errors import InputError
+from components.locations import location
 from reelcap import display
+from reelcap.arguments import (
+    FEATURES,
+    Dataset,
+    Model,
+    Overrides,
+    ScoredSplit,
+    Size,
+    Spice,
+    Subset,
+    Videos,
+    maybe_location,
+    paths_and_overrides,
+)
 from reelcap.running import Json, Verbose, running
 
 app = typer.Typer(
@@ -21,22 +32,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 features_app = typer.Typer(help="See or free what the feature store holds.", no_args_is_help=True)
-
-Dataset = Annotated[Path, typer.Argument(help="A dataset's folder, annotation file or YAML.")]
-Model = Annotated[str, typer.Argument(help="A model folder, MLflow run id or models:/ URI.")]
-Overrides = Annotated[
-    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings to override.")
-]
-Videos = Annotated[
-    list[str], typer.Argument(metavar="VIDEO|DIR... [KEY=VALUE]...", help="Videos and settings.")
-]
-ScoredSplit = Annotated[str | None, typer.Option(help="train, val, all, or by default test.")]
-Subset = Annotated[bool, typer.Option("--subset", help="Leave out clips that lack a prediction.")]
-Spice = Annotated[bool, typer.Option("--spice", help="Add SPICE, which needs Java and CoreNLP.")]
-Size = Annotated[
-    Literal["paper", "small"], typer.Option(help="small trains in minutes on 2 cores.")
-]
-_FEATURES = typer.Option("--features", metavar="SET", help="A feature set's name or YAML file.")
 
 
 @app.command()
@@ -54,13 +49,13 @@ def inspect(dataset: Dataset, json: Json = False, verbose: Verbose = False) -> N
     with running(json, verbose) as show:
         from workflows.inspect import inspect
 
-        show(inspect(dataset), display.inspection)
+        show(inspect(location(dataset)), display.inspection)
 
 
 @app.command()
 def keyframes(
     arguments: Videos,
-    sheet: Annotated[Path | None, typer.Option(help="Draw a contact sheet (.png, .jpg).")] = None,
+    sheet: Annotated[str | None, typer.Option(help="Draw a contact sheet (.png, .jpg).")] = None,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -68,15 +63,15 @@ def keyframes(
     with running(json, verbose) as show:
         from workflows.keyframes import keyframes
 
-        paths, overrides = _paths_and_overrides(arguments)
-        show(keyframes(paths, sheet, overrides), display.keyframes)
+        paths, overrides = paths_and_overrides(arguments)
+        show(keyframes(paths, maybe_location(sheet), overrides), display.keyframes)
 
 
 @app.command()
 def extract(
     dataset: Dataset,
     overrides: Overrides = None,
-    features: Annotated[str, _FEATURES] = "siglip",
+    features: Annotated[str, FEATURES] = "siglip",
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -84,13 +79,13 @@ def extract(
     with running(json, verbose) as show:
         from workflows.extract import extract
 
-        show(extract(dataset, features, overrides or ()), display.extraction)
+        show(extract(location(dataset), features, overrides or ()), display.extraction)
 
 
 @app.command("import-features")
 def import_features(
     dataset: Dataset,
-    source: Annotated[Path, typer.Argument(help="A folder of .npy files, an .npz or HDF5.")],
+    source: Annotated[str, typer.Argument(help="A folder of .npy files, an .npz or HDF5.")],
     features: Annotated[str, typer.Option(metavar="SET", help="The set to make or add to.")],
     stream: Annotated[str, typer.Option(help="The stream's name.")] = "image",
     network: Annotated[
@@ -103,7 +98,10 @@ def import_features(
     with running(json, verbose) as show:
         from workflows.import_features import import_features
 
-        show(import_features(dataset, source, features, stream, network), display.imported)
+        show(
+            import_features(location(dataset), location(source), features, stream, network),
+            display.imported,
+        )
 
 
 @app.command()
@@ -111,10 +109,10 @@ def train(
     recipe: Annotated[str, typer.Argument(help="A recipe's name or YAML file.")],
     dataset: Dataset,
     overrides: Overrides = None,
-    features: Annotated[str | None, _FEATURES] = None,
+    features: Annotated[str | None, FEATURES] = None,
     size: Size = "paper",
     init: Annotated[str | None, typer.Option(metavar="MODEL", help="A model to fine-tune.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The model's folder.")] = None,
+    out: Annotated[str | None, typer.Option(metavar="DIR", help="The model's folder.")] = None,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -122,7 +120,18 @@ def train(
     with running(json, verbose) as show:
         from workflows.train import train
 
-        show(train(recipe, dataset, features, size, init, out, overrides or ()), display.training)
+        show(
+            train(
+                recipe,
+                location(dataset),
+                features,
+                size,
+                init,
+                maybe_location(out),
+                overrides or (),
+            ),
+            display.training,
+        )
 
 
 @app.command()
@@ -130,10 +139,10 @@ def sweep(
     study: Annotated[str, typer.Argument(help="A study's name or YAML file.")],
     dataset: Dataset,
     overrides: Overrides = None,
-    features: Annotated[str | None, _FEATURES] = None,
+    features: Annotated[str | None, FEATURES] = None,
     size: Size = "paper",
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A folder for the tables and plots.")
+        str | None, typer.Option(metavar="DIR", help="A folder for the tables and plots.")
     ] = None,
     json: Json = False,
     verbose: Verbose = False,
@@ -142,7 +151,10 @@ def sweep(
     with running(json, verbose) as show:
         from workflows.sweep import sweep
 
-        show(sweep(study, dataset, features, size, out, overrides or ()), display.study)
+        show(
+            sweep(study, location(dataset), features, size, maybe_location(out), overrides or ()),
+            display.study,
+        )
 
 
 @app.command()
@@ -151,7 +163,7 @@ def evaluate(
     dataset: Dataset,
     overrides: Overrides = None,
     split: Annotated[str, typer.Option(help="train, val or test.")] = "test",
-    features: Annotated[str | None, _FEATURES] = None,
+    features: Annotated[str | None, FEATURES] = None,
     spice: Spice = False,
     json: Json = False,
     verbose: Verbose = False,
@@ -160,15 +172,18 @@ def evaluate(
     with running(json, verbose) as show:
         from workflows.evaluate import evaluate
 
-        show(evaluate(model, dataset, split, features, overrides or (), spice), display.scores)
+        show(
+            evaluate(model, location(dataset), split, features, overrides or (), spice),
+            display.scores,
+        )
 
 
 @app.command()
 def caption(
     model: Model,
     arguments: Videos,
-    out: Annotated[Path | None, typer.Option(help="A .jsonl, .csv or .parquet file.")] = None,
-    features: Annotated[str | None, _FEATURES] = None,
+    out: Annotated[str | None, typer.Option(help="A .jsonl, .csv or .parquet file.")] = None,
+    features: Annotated[str | None, FEATURES] = None,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -176,13 +191,13 @@ def caption(
     with running(json, verbose) as show:
         from workflows.caption import caption
 
-        paths, overrides = _paths_and_overrides(arguments)
-        show(caption(model, paths, out, overrides, features), display.captions)
+        paths, overrides = paths_and_overrides(arguments)
+        show(caption(model, paths, maybe_location(out), overrides, features), display.captions)
 
 
 @app.command()
 def score(
-    predictions: Annotated[Path, typer.Argument(help="COCO JSON, JSONL, CSV or id<TAB>caption.")],
+    predictions: Annotated[str, typer.Argument(help="COCO JSON, JSONL, CSV or id<TAB>caption.")],
     dataset: Dataset,
     split: ScoredSplit = None,
     subset: Subset = False,
@@ -196,13 +211,13 @@ def score(
         from workflows.score import score
 
         shown = display.scores_by_clip if per_clip else display.scores
-        show(score(predictions, dataset, split, subset, per_clip, spice), shown)
+        show(score(location(predictions), location(dataset), split, subset, per_clip, spice), shown)
 
 
 @app.command()
 def compare(
     names: Annotated[list[str], typer.Argument(metavar="A B...", help="Run ids or predictions.")],
-    dataset: Annotated[Path, typer.Option(help="The references.")],
+    dataset: Annotated[str, typer.Option(help="The references.")],
     split: ScoredSplit = None,
     subset: Subset = False,
     json: Json = False,
@@ -212,7 +227,7 @@ def compare(
     with running(json, verbose) as show:
         from workflows.compare import compare
 
-        show(compare(names, dataset, split, subset), display.comparison)
+        show(compare(names, location(dataset), split, subset), display.comparison)
 
 
 @app.command()
@@ -224,6 +239,30 @@ def ui(
         from infra.dashboard import open_dashboard
 
         open_dashboard(port)
+
+
+@app.command()
+def submit(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="What to run.")],
+    address: Annotated[
+        str | None, typer.Option(metavar="URL", help="Ray's dashboard: http://127.0.0.1:8265.")
+    ] = None,
+    wait: Annotated[bool, typer.Option(help="Follow the job's log to its end.")] = True,
+    env: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A further variable to pass on.")
+    ] = None,
+    json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Run any command on a cluster, as a Ray job."""
+    with running(json or "--json" in command, verbose) as show:
+        from reelcap.submission import for_cluster
+        from workflows.submit import Parcel, submit
+
+        sent = for_cluster(typer.main.get_command(app), command, parcel := Parcel())
+        report = submit(sent, parcel, address, wait, env or ())
+        show(report, display.job)
+    raise typer.Exit(report.get("exit_code", 0))
 
 
 @features_app.command("list")
@@ -251,18 +290,6 @@ def remove_features(
 app.add_typer(features_app, name="features")
 
 
-def _paths_and_overrides(arguments: list[str]) -> tuple[list[str], list[str]]:
-    def is_override(argument: str) -> bool:
-        return bool(
-            re.match(r"[a-z_.]+=[^/]*$|(decode|streams)\.[\w.-]+=", argument)
-        ) and not os.path.exists(argument)
-
-    paths = [argument for argument in arguments if not is_override(argument)]
-    if not paths:
-        raise InputError("No video is named. Give a video file, or a folder of them.")
-    return paths, list(filter(is_override, arguments))
-
-
 def _skip_last_collection() -> None:
     if "torch" not in sys.modules:  # its extensions report whatever is left as a leak
         gc.freeze()
@@ -273,4 +300,6 @@ def main() -> None:
     # garbage, as they are made and again on exit, would take a fifth of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(_skip_last_collection)
+    # A stopped job or a reclaimed machine saves what is done, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     app(prog_name="reelcap")

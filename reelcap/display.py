@@ -122,6 +122,11 @@ def demo(result: Result, console: Console) -> None:
     console.print(f"The clips are in {result['dataset']}.\nFor the dashboard, run: {program} ui")
 
 
+def job(result: Result, console: Console) -> None:
+    ending = f" ended with status {result['exit_code']}." if "exit_code" in result else ""
+    console.print(f"Job {result['job_id']}{ending}" if ending else result["job_id"])
+
+
 def _number(value: float | None, form: str = ".1f") -> str:
     return "undefined" if value is None else format(value, form)
 
@@ -145,7 +150,9 @@ def _coverage(result: Result, console: Console) -> None:
 
 
 def _video_line(row: Result, text: str, console: Console) -> None:
-    console.print(f"Failed: {row['error']}" if "error" in row else f"{row['video']}: {text}")
+    # Not through rich, which would take minutes over a million lines.
+    line = f"Failed: {row['error']}" if "error" in row else f"{row['video']}: {text}"
+    print(line, file=console.file)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

@@ -30,7 +30,7 @@ class Model:
     def caption_rows(self, paths: AnyPath | Iterable[AnyPath]) -> list[dict[str, str]]:
         """For each video: `video`, with `caption` or `error`. A folder stands for its videos."""
         several = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return self._captioner.rows(expand_videos(several), allow_ray=False)
+        return self._captioner.rows(expand_videos(several))
 
 
 def load(model: AnyPath, *overrides: str) -> Model:

@@ -1,5 +1,6 @@
 """What every command shares: where output goes, and the exit status."""
 
+import errno
 import json
 import logging
 import os
@@ -43,8 +44,15 @@ def running(as_json: bool, verbose: bool) -> Iterator[Show]:
         except InputError as error:
             note(f"Error: {error}")
             raise typer.Exit(BAD_INPUT) from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            note(f"Error: {error}. Free some space, and run again: what is done is kept.")
+            raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
-            note("Interrupted. Stored features and checkpoints are kept for the next run.")
+            note(
+                "Interrupted. Stored features, captions and checkpoints are kept for the next run."
+            )
             raise typer.Exit(INTERRUPTED) from None
 
 

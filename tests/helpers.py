@@ -13,11 +13,15 @@ import pytest
 import torch
 from skimage import transform
 
+from components.datasets.loading import load_dataset
 from components.extractors.feature_set import Features
 from components.models.building import build_captioner
 from components.models.multi_attention import MultiAttention, MultiAttentionConfig
 from components.training.clips import ClipSet, Room, StreamTable
 from components.training.config import TrainConfig
+from infra.feature_store import read_entries
+from workflows.extract import ensure_features
+from workflows.presets import load_feature_set
 
 CPU = torch.device("cpu")
 SENTENCES = (
@@ -102,3 +106,9 @@ def write_with_sound(
         for stream, frames in ((video, pictures), (audio, [samples])):
             container.mux([packet for frame in (*frames, None) for packet in stream.encode(frame)])
     return path
+
+
+def stored_values(source, set_name):
+    dataset = load_dataset(source)
+    entries = ensure_features(dataset, dataset.clips, load_feature_set(set_name)).entries["image"]
+    return [found.values for _, found in sorted(read_entries(entries), key=lambda row: row[0])]

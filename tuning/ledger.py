@@ -1,10 +1,10 @@
 """What a sweep has done so far, in one small file per trial, so that it can resume."""
 
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Literal
 
 from components.files import read_json, require_version, write_json
+from components.locations import Location
 from components.settings import digest
 from tuning.study import Params
 
@@ -42,7 +42,7 @@ class Trial:
 
 
 class Ledger:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Location) -> None:
         self._folder = folder
         trials = sorted(map(_read, folder.glob("*.json")), key=lambda trial: trial.number)
         self._trials = {trial.key: trial for trial in trials}
@@ -66,7 +66,7 @@ class Ledger:
         write_json(self._folder / f"{trial.key}.json", record)
 
 
-def _read(path: Path) -> Trial:
+def _read(path: Location) -> Trial:
     record = read_json(path)
     require_version(record.pop("format_version", None), FORMAT_VERSION, path)
     return Trial(**record)

@@ -1,4 +1,4 @@
-"""Trials as the rows of a table: seeds together, best on validation first."""
+"""Trials as the rows of a table: seeds and folds together, best on validation first."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,19 +7,19 @@ from typing import Literal, NamedTuple
 
 from components.settings import digest
 from tuning.ledger import Trial
-from tuning.study import Params
+from tuning.study import REPEATS, Params
 
 SIGNIFICANCE = 0.05
 
 
 class Spread(NamedTuple):
     mean: float
-    deviation: float | None  # between seeds
+    deviation: float | None  # between seeds and folds
 
 
 @dataclass
 class Row:
-    params: Params  # without the seed
+    params: Params  # without the seed and the fold
     trials: list[Trial]
     p_value: float | None = None  # of the gap to the first row, on validation
 
@@ -37,7 +37,7 @@ class Row:
 def ranked(trials: Sequence[Trial]) -> list[Row]:
     rows: dict[str, Row] = {}
     for trial in trials:
-        params = {name: value for name, value in trial.params.items() if name != "seed"}
+        params = {name: value for name, value in trial.params.items() if name not in REPEATS}
         rows.setdefault(digest(params), Row(params, [])).trials.append(trial)
 
     def standing(row: Row) -> tuple[bool, float]:
@@ -54,6 +54,14 @@ def best_trial(rows: Sequence[Row]) -> Trial | None:
     return max(rows[0].finished, key=lambda trial: trial.score or 0.0, default=None)
 
 
+def _cider_by_seed(trials: Sequence[Trial]) -> list[dict[str, float]]:
+    """Each clip's. A seed's folds hold different clips, and so count as one trial."""
+    by_seed: dict[int | None, dict[str, float]] = {}
+    for trial in trials:
+        by_seed.setdefault(trial.params.get("seed"), {}).update(trial.val_cider)
+    return list(by_seed.values())
+
+
 def _p_value(first: Sequence[Trial], second: Sequence[Trial]) -> float | None:
     """Welch's test on CIDEr, with the noise between clips added to that between seeds.
 
@@ -61,18 +69,20 @@ def _p_value(first: Sequence[Trial], second: Sequence[Trial]) -> float | None:
     """
     from scipy.stats import t
 
-    if min(len(first), len(second)) < 2:
+    sides = [_cider_by_seed(trials) for trials in (first, second)]
+    is_folded = any("fold" in trial.params for trial in first)
+    if min(map(len, sides)) < (1 if is_folded else 2):
         return None
-    clips = sorted(set.intersection(*(set(trial.val_cider) for trial in (*first, *second))))
+    clips = sorted(set.intersection(*(set(own) for side in sides for own in side)))
     if len(clips) < 2:
         return None
     gaps = [
-        fmean(trial.val_cider[clip] for trial in first)
-        - fmean(trial.val_cider[clip] for trial in second)
+        fmean(own[clip] for own in sides[0]) - fmean(own[clip] for own in sides[1])
         for clip in clips
     ]
-    by_seed = [[fmean(map(own.val_cider.__getitem__, clips)) for own in s] for s in (first, second)]
-    noises = [(variance(sample) / len(sample), len(sample) - 1) for sample in (gaps, *by_seed)]
+    by_seed = [[fmean(map(own.__getitem__, clips)) for own in side] for side in sides]
+    samples = [sample for sample in (gaps, *by_seed) if len(sample) > 1]
+    noises = [(variance(sample) / len(sample), len(sample) - 1) for sample in samples]
     if not (total := sum(noise for noise, _ in noises)):
         return 0.0 if fmean(gaps) else 1.0
     freedom = total**2 / sum(noise**2 / degrees for noise, degrees in noises)

@@ -4,17 +4,17 @@ import io
 import logging
 import os
 import pickle
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, redirect_stdout
 from types import SimpleNamespace
 from typing import Any
 
 from infra.budget import Pool
-from infra.home import home
 from infra.ray_runtime import is_verbose, start_ray
+from infra.sharing import ray_storage
 from tuning.jobs import Listener, Message, Work
 
+_MOST_RESTARTS = 2
 _FIRST_RUNG_PERCENT, _KEPT_ONE_IN = 25, 2
 
 Curve = Sequence[tuple[int, float]]
@@ -44,7 +44,7 @@ def run_trials(
     trainable = tune.with_parameters(_trial, work=work, threads=pool.threads)
     # Tune prints a banner even when told to be silent.
     quiet = nullcontext() if is_verbose() else redirect_stdout(io.StringIO())
-    with quiet, tempfile.TemporaryDirectory(prefix=".tune-", dir=home()) as storage:
+    with quiet, ray_storage() as storage:
         tune.Tuner(
             tune.with_resources(trainable, tune.PlacementGroupFactory([resources])),
             tune_config=tune.TuneConfig(
@@ -56,7 +56,11 @@ def run_trials(
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig(
-                storage_path=storage, verbose=0, callbacks=[Events(listener)]
+                verbose=0,
+                callbacks=[Events(listener)],
+                # A trial whose node vanished continues from its checkpoint on another.
+                failure_config=tune.FailureConfig(max_failures=_MOST_RESTARTS),
+                **storage,
             ),
         ).fit()
 

@@ -4,10 +4,10 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from components.errors import InputError
+from components.locations import Location
 from components.settings import Settings, bounded, digest
 from components.validation import Tree, flattened, merge, nested, read_yaml, validate
 
@@ -39,12 +39,14 @@ class _File(Settings):
     grid: Tree = field(default_factory=dict)
     search: Tree = field(default_factory=dict)
     seeds: list[int] = field(default_factory=list)
+    folds: int = bounded(1, ge=1, le=20)  # 1 is the dataset's own split
     trials: int = bounded(20, ge=1, le=MOST_TRIALS)
     early_stopping: bool = True
     trials_per_gpu: int = bounded(2, ge=1, le=64)
 
 
-_OWN_KEYS = ("seeds", "trials", "early_stopping", "trials_per_gpu")
+REPEATS = ("seed", "fold")  # axes whose trials share a row
+_OWN_KEYS = ("seeds", "folds", "trials", "early_stopping", "trials_per_gpu")
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def label(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool | None) else str(value)
 
 
-def read_study(path: Path, size: str, overrides: Tree) -> Study:
+def read_study(path: Location, size: str, overrides: Tree) -> Study:
     """An override of a swept field replaces its values: with a list, or with the one value."""
     tree, source = read_yaml(path), str(path)
     small = tree.pop("small", {})
@@ -120,6 +122,8 @@ def read_study(path: Path, size: str, overrides: Tree) -> Study:
             raise InputError(f"{source}: {name} is given twice. Keep one.")
     if given.seeds:
         axes["seed"] = given.seeds
+    if given.folds > 1:
+        axes["fold"] = [f"{fold}/{given.folds}" for fold in range(1, given.folds + 1)]
     fixed = {"recipe": given.recipe, "features": given.features}
     settings = merge({key: value for key, value in fixed.items() if value}, nested(given.settings))
     for key, value in flattened({k: v for k, v in overrides.items() if k not in _OWN_KEYS}):
@@ -187,10 +191,10 @@ def _check(study: Study, source: str, counts_trials: bool) -> None:
         raise InputError(f"{source}: YAML read a value as a date. Put quotes around it.") from None
     if counts_trials and study.trials is None:
         raise InputError(f"{source}: a grid runs every mix of values. Leave out `trials`.")
-    if study.trials and len(values_of(study.axes.get("seed", []))) > 1:
+    if study.trials and any(len(values_of(study.axes.get(name, []))) > 1 for name in REPEATS):
         raise InputError(
-            f"{source}: a search would only find the luckiest seed. "
-            "Search with one, then run the best values as a grid with `seeds`."
+            f"{source}: a search would only find the luckiest seed or fold. "
+            "Search with one, then run the best values as a grid with `seeds` or `folds`."
         )
     if "recipe" not in study.changes(next(study.points())):
         raise InputError(f"{source}: recipe is missing. Add it, as in `recipe: stacked-lstm`.")

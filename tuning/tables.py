@@ -7,12 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 from infra.tables import write_table
 from tuning.ranking import SIGNIFICANCE, Row, Spread
-from tuning.study import label, short_name
+from tuning.study import REPEATS, label, short_name
 
-_COLUMNS: list[tuple[Literal["val", "test"], str]] = [
-    ("val", "CIDEr"),
-    *(("test", metric) for metric in ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")),
-]
+_METRICS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")
 _LATEX = {
     **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -29,26 +26,32 @@ class Table(NamedTuple):
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
+def _columns(rows: Sequence[Row]) -> list[tuple[Literal["val", "test"], str]]:
+    if "fold" in rows[0].trials[0].params:  # cross-validation leaves the test clips unseen
+        return [("val", metric) for metric in _METRICS]
+    return [("val", "CIDEr"), *(("test", metric) for metric in _METRICS)]
+
+
 def for_people(rows: Sequence[Row]) -> Table:
     names = [short_name(name, rows[0].params) for name in rows[0].params]
     cells = [
         [
             *map(label, row.params.values()),
-            *(_shown(row.spread(*column)) for column in _COLUMNS),
+            *(_shown(row.spread(*column)) for column in _columns(rows)),
             _remark(row, row is rows[0]),
         ]
         for row in rows
     ]
-    return Table([*names, *(" ".join(column) for column in _COLUMNS), "note"], cells)
+    return Table([*names, *(" ".join(column) for column in _columns(rows)), "note"], cells)
 
 
 def for_programs(rows: Sequence[Row]) -> Table:
     """Numbers are unrounded, with their deviations in columns of their own."""
-    scores = [f"{split} {metric}{end}" for split, metric in _COLUMNS for end in ("", " sd")]
+    scores = [f"{split} {metric}{end}" for split, metric in _columns(rows) for end in ("", " sd")]
     cells = [
         [
             *(label(v) if isinstance(v, list | dict) else v for v in row.params.values()),
-            *(n for column in _COLUMNS for n in row.spread(*column) or (None, None)),
+            *(n for column in _columns(rows) for n in row.spread(*column) or (None, None)),
             *(len(row.finished), row.p_value, _remark(row, row is rows[0])),
         ]
         for row in rows
@@ -96,7 +99,7 @@ def latex(table: Table) -> str:
             " & ".join(_one_line(cell).translate(str.maketrans(_LATEX)) for cell in cells) + r" \\"
         )
 
-    alignment = "l" * (len(table.columns) - len(_COLUMNS) - 1) + "r" * len(_COLUMNS) + "l"
+    alignment = "".join("r" if name.endswith(_METRICS) else "l" for name in table.columns)
     head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(table.columns), r"\midrule"]
     return "\n".join([*head, *map(line, table.rows), r"\bottomrule", r"\end{tabular}", ""])
 
@@ -117,7 +120,7 @@ def _remark(row: Row, is_first: bool) -> str:
         verdict = "worse beyond noise" if row.p_value < SIGNIFICANCE else "within noise"
         remarks.append(f"{verdict} (p = {row.p_value:.2f})")
     for trial in row.trials:
-        seed = f"seed {trial.params['seed']} " if "seed" in trial.params else ""
+        seed = "".join(f"{name} {trial.params[name]} " for name in REPEATS if name in trial.params)
         if trial.status == "stopped":
             remarks.append(f"{seed}stopped early, at {trial.curve[-1][0]}%")
         elif trial.status != "finished":

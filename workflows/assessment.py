@@ -2,11 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from components.datasets.table import Dataset
 from components.model_folder import SavedModel
 from components.progress import note
 from components.training.clips import Room
-from infra.home import home
+from infra.home import scratch
 from workflows.evaluate import score_split
 from workflows.gallery import gallery_page
 from workflows.preparation import Material
@@ -18,13 +17,15 @@ class Assessment(NamedTuple):
     gallery: str | None  # of the test clips, or else of the validation clips
 
 
-def assess(saved: SavedModel, material: Material, dataset: Dataset) -> Assessment:
+def assess(saved: SavedModel, material: Material) -> Assessment:
     reports, gallery = {}, None
     for split in ("test", "val"):
         if not (stored := material.splits[split]):
             note(f"There are no {split} clips to score.")
             continue
-        clips = stored.load(Room(saved.model.device, home()))
-        reports[split] = score_split(saved, clips, SplitScorer(dataset, split, stored.clips))
+        clips = stored.load(Room(saved.model.device, scratch()))
+        reports[split] = score_split(
+            saved, clips, SplitScorer(material.dataset, split, stored.clips)
+        )
         gallery = gallery or gallery_page(saved, stored.clips, clips, reports[split])
     return Assessment(reports, gallery)

@@ -9,13 +9,14 @@ from components.datasets.matching import captions_for, match_predictions
 from components.datasets.predictions import Prediction, predictions_in, read_predictions
 from components.datasets.table import parse_split
 from components.errors import InputError
+from components.locations import Location, location
 from components.metrics.significance import intervals, p_values
 from infra.home import is_run_id
 from workflows.scoring import SplitScorer
 
 
 def compare(
-    names: Sequence[str], source: Path, split: str | None = None, subset: bool = False
+    names: Sequence[str], source: Location, split: str | None = None, subset: bool = False
 ) -> dict[str, Any]:
     if len(names) < 2:
         raise InputError("There is nothing to compare. Name two or more runs or prediction files.")
@@ -48,7 +49,7 @@ def _is_run(name: str) -> bool:
 
 def _read(name: str, split: str | None) -> list[Prediction]:
     if not _is_run(name):
-        return read_predictions(Path(name))
+        return read_predictions(location(name))
     from infra.tracking import read_document
 
     document = f"{parse_split(split or 'test', '--split')}_captions.json"

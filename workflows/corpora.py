@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from components.datasets.table import Clip
 from components.extractors.feature_set import Stream
 from components.extractors.weights import pinned_stream
+from components.locations import Location
 from components.models.retrieval_guided_config import RetrievalDecodeConfig, RetrievalGuidedConfig
 from components.progress import progress
 from components.recipe import Recipe
@@ -32,8 +32,8 @@ _SENTENCES_PER_CHUNK = 2048
 class Corpora(NamedTuple):
     """Their folders, whose names are digests of what they hold."""
 
-    training: Path | None = None
-    captioning: Path | None = None  # where that is another
+    training: Location | None = None
+    captioning: Location | None = None  # where that is another
 
     @classmethod
     def of(cls, recipe: Recipe, clips: Sequence[Clip]) -> "Corpora":
@@ -43,20 +43,20 @@ class Corpora(NamedTuple):
         return {"corpus": self.training.name} if self.training else {}
 
 
-def training_corpus(recipe: Recipe, clips: Sequence[Clip]) -> Path | None:
+def training_corpus(recipe: Recipe, clips: Sequence[Clip]) -> Location | None:
     if not isinstance(recipe.model, RetrievalGuidedConfig):
         return None
     return ensure_corpus(recipe.model.corpus, clips)
 
 
-def captioning_corpus(recipe: Recipe, clips: Sequence[Clip]) -> Path | None:
+def captioning_corpus(recipe: Recipe, clips: Sequence[Clip]) -> Location | None:
     if not isinstance(recipe.decode, RetrievalDecodeConfig) or not recipe.decode.corpus:
         return None
     assert isinstance(recipe.model, RetrievalGuidedConfig)
     return ensure_corpus(replace(recipe.model.corpus, files=recipe.decode.corpus), clips)
 
 
-def ensure_corpus(config: CorpusConfig, clips: Sequence[Clip]) -> Path:
+def ensure_corpus(config: CorpusConfig, clips: Sequence[Clip]) -> Location:
     """clips: the whole dataset, whose held-out captions must stay out."""
     sentences = read_corpus(config, clips)
     network = pinned_stream(Stream(config.network), text=True)

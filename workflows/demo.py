@@ -7,6 +7,7 @@ from typing import Any
 from components.datasets.loading import load_dataset
 from components.datasets.synthetic import ANNOTATIONS, generate_dataset
 from components.metrics.scorer import Scorer
+from components.transfer import written_folder
 from infra.home import home
 from workflows.train import train
 
@@ -17,7 +18,8 @@ _SETTINGS = ("frames.count=4", "train.epochs=20", "train.batch_captions=32", "mo
 def demo(overrides: Sequence[str] = ()) -> dict[str, Any]:
     folder = home() / "demo"
     if not (folder / ANNOTATIONS).exists():
-        generate_dataset(folder, _CLIPS)
+        with written_folder(folder, ANNOTATIONS) as local:
+            generate_dataset(local, _CLIPS)
     settings = [*_SETTINGS, *overrides]
     report = train("multi-attention", folder, "resnet18", "small", overrides=settings)
 

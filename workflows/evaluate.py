@@ -1,18 +1,18 @@
 """`reelcap evaluate`: captions a split and scores it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from components.datasets.loading import load_dataset
 from components.datasets.table import parse_split
 from components.errors import InputError
+from components.locations import Location
 from components.metrics.spice import require_spice
 from components.model_folder import SavedModel
 from components.progress import note, progress
 from components.training.clips import ClipSet, Room
 from components.validation import parse_overrides
-from infra.home import home
+from infra.home import scratch
 from workflows.extract import ensure_features
 from workflows.models import open_model
 from workflows.scoring import SplitScorer
@@ -21,7 +21,7 @@ from workflows.stored_clips import StoredClips
 
 def evaluate(
     model: str,
-    source: Path,
+    source: Location,
     split: str = "test",
     set_name: str | None = None,
     overrides: Sequence[str] = (),
@@ -39,7 +39,7 @@ def evaluate(
     extraction.require(split)
     stored = StoredClips.of(extraction, split)
     saved.require_widths(stored.widths, saved.features.name)
-    loaded = stored.load(Room(saved.model.device, home()))
+    loaded = stored.load(Room(saved.model.device, scratch()))
     return (
         score_split(saved, loaded, SplitScorer(dataset, split, stored.clips, spice))
         | extraction.report()

@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from components.datasets.loading import load_dataset
 from components.datasets.table import Clip, Dataset
-from components.errors import InputError, VideoError, name_some
+from components.errors import InputError, name_some
 from components.extractors.feature_set import FeatureSet
 from components.extractors.weights import pinned
-from components.files import fingerprint
+from components.locations import Location
 from components.progress import note
 from components.validation import parse_overrides
 from infra.feature_catalog import FeatureCatalog
-from infra.feature_store import ClipKey, Entry, PartWriter
+from infra.feature_store import ClipKey, Entry, StreamStore
+from infra.home import home
+from infra.parts import PartWriter
+from infra.sharing import require_shared
 from workflows.presets import load_feature_set, override_features, split_overrides
+from workflows.video_keys import video_keys
 
 _Indexes = dict[str, dict[ClipKey, Entry]]
 
@@ -31,7 +34,7 @@ class Extraction:
     views: dict[str, dict[str, Entry]] = field(default_factory=dict)  # by view, then by clip id
     extracted: int = 0
     missing: list[str] = field(default_factory=list)  # clip ids
-    errors: dict[Path, str] = field(default_factory=dict)
+    errors: dict[Location, str] = field(default_factory=dict)
 
     def require(self, split: str) -> None:
         if not any(clip.split == split for clip in self.clips):
@@ -51,10 +54,11 @@ class Extraction:
         }
 
 
-def extract(source: Path, set_name: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
+def extract(source: Location, set_name: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
     _, changes = split_overrides(parse_overrides(overrides), "seed")  # nothing here is random
     features = override_features(load_feature_set(set_name), changes)
     dataset = load_dataset(source)
+    require_shared(written=[home()])
     return ensure_features(dataset, dataset.clips, features).report()
 
 
@@ -71,7 +75,7 @@ def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSe
         _collect(
             result,
             {clip: imported_key(dataset, clip) for clip in clips},
-            _indexes(features, catalog),
+            _indexes(_stores(features, catalog)),
         )
         found = {clip.id for clip in result.clips}
         result.missing = [clip.id for clip in clips if clip.id not in found]
@@ -108,30 +112,26 @@ def _extract_missing(
         return result
     result.features = features = pinned(features)
     catalog.record(features)
-    keys = {}
-    for video in videos:
-        try:
-            keys[video] = ClipKey(str(video), fingerprint(video))
-        except OSError as error:
-            result.errors[video] = VideoError.describe(video, error)
-    stored = _indexes(features, catalog)
+    keys, result.errors = video_keys(videos)
+    stores = _stores(features, catalog)
+    stored = _indexes(stores)
     lacking = {
         video: streams
         for video, key in keys.items()
         if (streams := tuple(name for name in videos[video] if key not in stored[name]))
     }
     if lacking:
-        _run_pipeline(result, lacking, keys, catalog)
-        stored = _indexes(features, catalog)
+        _run_pipeline(result, lacking, keys, stores)
+        stored = _indexes(stores)
     _collect(result, {clip: keys[clip.video] for clip in clips if clip.video in keys}, stored)
     return result
 
 
 def _run_pipeline(
     result: Extraction,
-    lacking: dict[Path, tuple[str, ...]],
-    keys: dict[Path, ClipKey],
-    catalog: FeatureCatalog,
+    lacking: dict[Location, tuple[str, ...]],
+    keys: dict[Location, ClipKey],
+    stores: dict[str, StreamStore],
 ) -> None:
     # Imported here, so that a run with nothing to extract doesn't wait for PyTorch.
     from components.extractors.stages import VideoJob
@@ -144,7 +144,7 @@ def _run_pipeline(
     pipeline = VideoPipeline(replace(result.features, streams=streams, augment=augment))
     with ExitStack() as stack:
         writers = {
-            name: stack.enter_context(closing(PartWriter(catalog.stream(result.features, name))))
+            name: stack.enter_context(closing(PartWriter(stores[name].append_missing)))
             for name in needed
         }
         for job in pipeline.run([VideoJob(video, names) for video, names in lacking.items()]):
@@ -153,16 +153,19 @@ def _run_pipeline(
                 continue
             result.extracted += 1
             for name, values in job.features.items():
-                writers[name].add(keys[job.video], values)
+                writers[name].add(keys[job.video], values, values.values.nbytes)
 
 
 def _wanted(clip: Clip, features: FeatureSet) -> list[str]:
     return [*features.streams, *(features.views() if clip.split == "train" else ())]
 
 
-def _indexes(features: FeatureSet, catalog: FeatureCatalog) -> _Indexes:
-    names = (*features.streams, *features.views())
-    return {name: catalog.stream(features, name).index() for name in names}
+def _stores(features: FeatureSet, catalog: FeatureCatalog) -> dict[str, StreamStore]:
+    return {name: catalog.stream(features, name) for name in (*features.streams, *features.views())}
+
+
+def _indexes(stores: dict[str, StreamStore]) -> _Indexes:
+    return {name: store.index() for name, store in stores.items()}
 
 
 def _collect(result: Extraction, keys: dict[Clip, ClipKey], stored: _Indexes) -> None:

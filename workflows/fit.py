@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
 from components.hardware import best_device
+from components.locations import Location
 from components.model_folder import SavedModel
 from components.models.building import build_captioner
 from components.models.methods import METHODS
@@ -16,6 +16,7 @@ from components.retrieval.corpus import Corpus
 from components.training.clips import Room
 from components.training.engine import Engine, EngineFactory
 from components.training.loop import EpochDone, StepsDone, Trainer
+from infra.home import scratch
 from infra.ray_train import run_on_workers
 from infra.workspace import Workspace
 from workflows.corpora import Corpora
@@ -34,7 +35,7 @@ Event = StepsDone | EpochDone | Finished
 class Fit:
     recipe: Recipe
     material: Material
-    initial: Path | None
+    initial: Location | None
     workspace: Workspace
     corpora: Corpora
 
@@ -47,7 +48,7 @@ class Fit:
 
     def __call__(self, send: Callable[[Event], None]) -> None:
         recipe, splits = self.recipe, self.material.splits
-        room = Room(best_device(), self.workspace.folder, recipe.train.workers)
+        room = Room(best_device(), scratch(), recipe.train.workers)
         training = splits["train"].load(room)
         if self.corpora.training:
             training = replace(training, corpus=Corpus.load(self.corpora.training))

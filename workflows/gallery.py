@@ -16,6 +16,8 @@ from components.errors import VideoError
 from components.files import fingerprint
 from components.keyframes.config import FrameRule
 from components.keyframes.picking import PickedFrames, even_indices
+from components.locations import Location
+from components.media.guard import Guarded
 from components.model_folder import SavedModel
 from components.training.clips import ClipSet
 
@@ -71,7 +73,7 @@ def _explained(saved: SavedModel, clips: ClipSet, row: int, caption: str) -> dic
     }
 
 
-def _frames(video: Path | None, rule: FrameRule) -> dict[str, Any]:
+def _frames(video: Location | None, rule: FrameRule) -> dict[str, Any]:
     if video is None:
         return {"problem": "There is no video file."}
     try:
@@ -81,7 +83,16 @@ def _frames(video: Path | None, rule: FrameRule) -> dict[str, Any]:
 
 
 @functools.lru_cache(maxsize=512)  # a sweep's trials mostly agree on the best and the worst
-def _thumbnails(video: Path, _fingerprint: str, rule: FrameRule) -> list[_Thumbnail]:
+def _thumbnails(video: Location, _fingerprint: str, rule: FrameRule) -> list[_Thumbnail]:
+    return _decoder()(video, rule)
+
+
+@functools.cache
+def _decoder() -> Guarded[list[_Thumbnail]]:
+    return Guarded(_draw_thumbnails)
+
+
+def _draw_thumbnails(video: Path, rule: FrameRule) -> list[_Thumbnail]:
     picked, thumbnails = PickedFrames(video, rule), []
     moments = sorted(set(picked.selection.moments))
     moments = [moments[n] for n in even_indices(len(moments), min(len(moments), _MOST_FRAMES))]

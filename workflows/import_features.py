@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from components.datasets.loading import load_dataset
@@ -15,16 +14,18 @@ from components.extractors.feature_set import Features, FeatureSet, Stream, kind
 from components.extractors.published import Loaders, open_published
 from components.extractors.weights import network_folder, pinned_stream
 from components.keyframes.config import MOST_FRAMES, FrameRule
+from components.locations import Location
 from components.progress import note, progress
+from components.transfer import local_copy
 from infra.feature_catalog import FeatureCatalog
-from infra.feature_store import PartWriter
+from infra.parts import PartWriter
 from workflows.extract import imported_key
 from workflows.presets import shipped
 
 
 def import_features(
-    dataset_source: Path,
-    source: Path,
+    dataset_source: Location,
+    source: Location,
     set_name: str,
     stream: str = "image",
     network: str | None = None,
@@ -32,7 +33,7 @@ def import_features(
     if set_name in shipped("feature_sets"):
         raise InputError(f"{set_name} is a set that reelcap extracts. Choose another --features.")
     dataset, catalog = load_dataset(dataset_source), FeatureCatalog()
-    with open_published(source) as loaders:
+    with local_copy(source) as local, open_published(local) as loaders:
         may_be_empty = Stream(kind=kind_for(stream)).may_be_absent
         found = _match(dataset, loaders, source)
         matched = {clip: partial(load, may_be_empty) for clip, load in found.items()}
@@ -51,9 +52,13 @@ def import_features(
         store = catalog.stream(features, stream)
         width = _checked_width(filled, [entry.width for entry in store.index().values()], source)
         catalog.record(features)
-        with closing(PartWriter(store)) as parts, progress("Storing", len(matched), "clips") as bar:
+        with (
+            closing(PartWriter(store.append)) as parts,
+            progress("Storing", len(matched), "clips") as bar,
+        ):
             for clip, load in matched.items():
-                parts.add(imported_key(dataset, clip), Features(load().values.reshape(-1, width)))
+                values = load().values.reshape(-1, width)
+                parts.add(imported_key(dataset, clip), Features(values), values.nbytes)
                 bar.advance()
     missing = [clip.id for clip in dataset.clips if clip.id not in shapes]
     if missing:
@@ -62,7 +67,7 @@ def import_features(
 
 
 def _match(
-    dataset: Dataset, loaders: Loaders, source: Path
+    dataset: Dataset, loaders: Loaders, source: Location
 ) -> dict[Clip, Callable[[bool], Features]]:
     names, owners = ClipNames(dataset.clips), dict[Clip, str]()
     for name in loaders:
@@ -105,7 +110,7 @@ def _described(name: str, network: str | None) -> Stream:
     return stream
 
 
-def _checked_width(shapes: dict[str, tuple[int, ...]], stored: list[int], source: Path) -> int:
+def _checked_width(shapes: dict[str, tuple[int, ...]], stored: list[int], source: Location) -> int:
     width = stored[0] if stored else next(iter(shapes.values()))[1]
     for clip, shape in shapes.items():
         if shape[1] != width:

@@ -1,13 +1,13 @@
 """`reelcap inspect`: a dataset's counts and problems, before any compute."""
 
-from pathlib import Path
 from typing import Any
 
 from components.datasets.loading import load_dataset
 from components.datasets.table import SPLITS
+from components.locations import Location
 
 
-def inspect(source: Path) -> dict[str, Any]:
+def inspect(source: Location) -> dict[str, Any]:
     dataset = load_dataset(source)
     splits = {name: dataset.split(name) for name in SPLITS}
     return {

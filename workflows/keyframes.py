@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 from components.errors import InputError, VideoError
-from components.files import require_writable_folder
 from components.keyframes.config import FrameRule
 from components.keyframes.picking import PickedFrames
+from components.keyframes.scenes import Moment
+from components.locations import Location
 from components.media.discover import expand_videos
+from components.media.guard import Guarded
 from components.progress import progress
 from components.settings import Settings
+from components.transfer import require_writable_folder
 from components.validation import parse_overrides, validate
 from infra.budget import usable_cpus
 
@@ -25,7 +29,7 @@ class _Overrides(Settings):
 
 
 def keyframes(
-    paths: Sequence[str], sheet: Path | None = None, overrides: Sequence[str] = ()
+    paths: Sequence[str], sheet: Location | None = None, overrides: Sequence[str] = ()
 ) -> list[dict[str, Any]]:
     rule = validate(_Overrides, parse_overrides(overrides), "overrides").frames
     videos = expand_videos(paths)
@@ -33,18 +37,25 @@ def keyframes(
         from components.keyframes.sheet import draw_strip, save_sheet
 
         _check_sheet(sheet, len(videos))
-    # Threads suffice, since the decoder and the kernel both release the interpreter lock.
     workers = max(1, min(usable_cpus(), len(videos)))
 
-    def pick(video: Path) -> tuple[dict[str, Any], Any]:
+    def select(video: Path) -> tuple[list[Moment], Any]:
+        picked = PickedFrames(video, rule, "picked" if sheet else "none", usable_cpus() // workers)
+        return picked.selection.moments, draw_strip(video.name, picked) if sheet else None
+
+    decoders: SimpleQueue[Guarded[tuple[list[Moment], Any]]] = SimpleQueue()
+    for _ in range(workers):
+        decoders.put(Guarded(select))
+
+    def pick(video: Location) -> tuple[dict[str, Any], Any]:
+        decoder = decoders.get()
         try:
-            picked = PickedFrames(
-                video, rule, "picked" if sheet else "none", usable_cpus() // workers
-            )
-            strip = draw_strip(video.name, picked) if sheet else None
-        except Exception as error:  # whatever one video causes, the others go on
-            return {"video": str(video), "error": VideoError.describe(video, error)}, None
-        frames, seconds = zip(*picked.selection.moments, strict=True)
+            moments, strip = decoder(video)
+        except VideoError as error:
+            return {"video": str(video), "error": str(error)}, None
+        finally:
+            decoders.put(decoder)
+        frames, seconds = zip(*moments, strict=True)
         return {"video": str(video), "frames": list(frames), "seconds": list(seconds)}, strip
 
     # The largest first, so that no thread is left with a long one at the end.
@@ -61,7 +72,7 @@ def keyframes(
     return [row for row, _ in results]
 
 
-def _check_sheet(sheet: Path, videos: int) -> None:
+def _check_sheet(sheet: Location, videos: int) -> None:
     require_writable_folder(sheet.parent)
     if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise InputError(f"--sheet is {sheet}. Name a .png or .jpg file.")

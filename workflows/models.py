@@ -1,6 +1,5 @@
 """From MODEL, as a user names it, to a model folder."""
 
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,27 +10,26 @@ from components.datasets.table import Clip
 from components.errors import InputError
 from components.extractors.weights import pinned_stream
 from components.hardware import best_device
+from components.locations import Location, location
 from components.model_folder import SavedModel
 from components.progress import note
 from components.recipe import parse_recipe
 from components.retrieval.corpus import Corpus
 from components.validation import Tree, merge
-from infra.home import home, is_run_id
+from infra.home import is_model_reference, scratch
 from workflows.corpora import captioning_corpus
 from workflows.presets import FEATURE_KEYS, load_feature_set, override_features, split_overrides
 
-_MLFLOW_URI = re.compile(r"(runs|models):/.+")
-
 
 @contextmanager
-def model_folder(reference: str) -> Iterator[Path]:
-    if Path(reference).is_dir():
-        yield Path(reference).absolute()
-    elif is_run_id(reference) or _MLFLOW_URI.fullmatch(reference):
+def model_folder(reference: str) -> Iterator[Location]:
+    if not reference.startswith(("runs:/", "models:/")) and location(reference).is_dir():
+        yield location(reference).absolute()
+    elif is_model_reference(reference):
         from infra.tracking import download_model
 
-        with tempfile.TemporaryDirectory(prefix=".model-", dir=home()) as scratch:
-            yield download_model(reference, Path(scratch))
+        with tempfile.TemporaryDirectory(prefix=".model-", dir=scratch()) as folder:
+            yield download_model(reference, Path(folder))
     else:
         raise InputError(
             f"{reference} is not a model. Name a model folder, an MLflow run id or a models:/ URI."

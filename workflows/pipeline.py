@@ -1,32 +1,33 @@
 """Work through a few stages: in this process for a little, on Ray Data for much."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Generic, TypeVar
 
 from components.hardware import best_device
-from infra import budget
-from infra.ray_data import StageFactory, map_batches
+from components.locations import Location
+from infra import cluster
+from infra.ray_data import Stage, StageFactory, map_batches
 from infra.ray_runtime import start_ray
 
 T = TypeVar("T")
 
 
 class Pipeline(Generic[T]):
-    """Keeps its stages loaded between calls. The last one is the one that gains from a GPU."""
+    """Keeps its stages loaded between calls. Of several, all but the first gain from a GPU."""
 
     def __init__(
         self, factories: Sequence[StageFactory[T]], cpu_batch: int = 1, gpu_batch: int = 1
     ) -> None:
         self._factories, self._sizes = factories, {False: cpu_batch, True: gpu_batch}
 
-    def run(self, items: Sequence[T], on_ray: bool) -> Iterator[T]:
-        """Each item after all stages, in any order."""
-        for batch in self._on_ray(items) if on_ray else self._in_process(items):
+    def run(self, items: Sequence[T], on_ray: bool, reads: Sequence[Location] = ()) -> Iterator[T]:
+        """Each item after all stages, in any order. reads: what a cluster's workers must see."""
+        for batch in self._on_ray(items, reads) if on_ray else self._in_process(items):
             yield from batch
 
     @cached_property
-    def _stages(self) -> list[Callable[[list[T]], list[T]]]:
+    def _stages(self) -> list[Stage[T]]:
         return [make() for make in self._factories]
 
     def _in_process(self, items: Sequence[T]) -> Iterator[list[T]]:
@@ -35,12 +36,10 @@ class Pipeline(Generic[T]):
                 batch = stage(batch)
             yield batch
 
-    def _on_ray(self, items: Sequence[T]) -> Iterator[list[T]]:
+    def _on_ray(self, items: Sequence[T], reads: Sequence[Location]) -> Iterator[list[T]]:
         start_ray()
-        resources = budget.cluster_resources()
-        batches = self._batches(items, resources.gpus > 0)
-        pools = budget.extraction_pools(resources, len(batches))
-        return map_batches(batches, self._factories, pools[-len(self._factories) :])
+        batches = self._batches(items, cluster.possible().gpus > 0)
+        return map_batches(batches, self._factories, reads)
 
     def _batches(self, items: Sequence[T], on_gpu: bool) -> list[list[T]]:
         size = self._sizes[on_gpu]

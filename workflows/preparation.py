@@ -2,12 +2,12 @@
 
 import importlib.util
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from components.datasets.table import SPLITS, Dataset
 from components.errors import InputError
 from components.extractors.feature_set import FeatureSet
+from components.locations import Location
 from components.model_folder import SavedModel
 from components.progress import note, note_once
 from components.recipe import Recipe, parse_recipe
@@ -29,6 +29,7 @@ from workflows.stored_clips import StoredClips
 class Material:
     """A dataset's stored features, by split."""
 
+    dataset: Dataset
     features: FeatureSet
     splits: dict[str, StoredClips]
     extraction: dict[str, Any]  # what was extracted, cached, failed or missing
@@ -46,7 +47,7 @@ def gather_material(dataset: Dataset, features: FeatureSet, keep_streams: bool =
     if not keep_streams:
         _drop_unheard_streams(extraction)
     splits = {split: StoredClips.of(extraction, split) for split in SPLITS}
-    return Material(extraction.features, splits, extraction.report())
+    return Material(dataset, extraction.features, splits, extraction.report())
 
 
 def settle(
@@ -79,7 +80,7 @@ def check_dataset(dataset: Dataset) -> None:
         raise InputError(f"{dataset.source} has no train clips. Put some in that split.")
 
 
-def check_captions(training: StoredClips, config: TrainConfig, source: Path) -> None:
+def check_captions(training: StoredClips, config: TrainConfig, source: Location) -> None:
     admitted = [config.admits(caption) for clip in training.clips for caption in clip.captions]
     limits = f"{config.min_words} to {config.max_words} words"
     if not any(admitted):

@@ -8,6 +8,7 @@ import tuning
 from components.errors import InputError, suggest
 from components.extractors.feature_set import FeatureSet
 from components.extractors.stream_changes import changed_streams
+from components.locations import Location, location
 from components.validation import Tree, merge, read_yaml, validate
 from infra.feature_catalog import FeatureCatalog
 
@@ -15,15 +16,15 @@ FEATURE_KEYS = ("frames", "streams", "augment")
 _NOUNS = {"recipes": "recipe", "feature_sets": "feature set", "studies": "study"}
 
 
-def shipped(kind: str) -> dict[str, Path]:
+def shipped(kind: str) -> dict[str, Location]:
     """kind: "recipes", "feature_sets" or "studies"."""
     package = Path(tuning.__file__ if kind == "studies" else __file__).parent
     return {path.stem: path for path in sorted((package / kind).glob("*.yaml"))}
 
 
-def find_preset(kind: str, name: str, other_names: Iterable[str] = ()) -> Path:
+def find_preset(kind: str, name: str, other_names: Iterable[str] = ()) -> Location:
     if name.lower().endswith((".yaml", ".yml")):
-        return Path(name)
+        return location(name)
     known = shipped(kind)
     if name not in known:
         raise InputError(
@@ -32,7 +33,7 @@ def find_preset(kind: str, name: str, other_names: Iterable[str] = ()) -> Path:
     return known[name]
 
 
-def read_recipe(name: str, size: str) -> tuple[Path, Tree]:
+def read_recipe(name: str, size: str) -> tuple[Location, Tree]:
     """A recipe's `small` section holds what differs at that size."""
     path = find_preset("recipes", name)
     tree = read_yaml(path)

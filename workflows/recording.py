@@ -2,10 +2,10 @@
 
 import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from components.extractors.feature_set import FeatureSet
+from components.locations import Location
 from components.recipe import Recipe
 from components.training.loop import EpochDone
 from infra.tracking import Run
@@ -13,7 +13,7 @@ from workflows.assessment import Assessment
 
 
 def record_settings(
-    run: Run, recipe: Recipe, features: FeatureSet, source: Path, inputs: dict[str, Any]
+    run: Run, recipe: Recipe, features: FeatureSet, source: Location, inputs: dict[str, Any]
 ) -> None:
     described = {"dataset": source.absolute(), "feature_set": asdict(features)}
     run.log_params(asdict(recipe) | inputs | described)
@@ -28,7 +28,7 @@ def record_epoch(run: Run, epoch: EpochDone) -> None:
 
 
 def record_assessment(
-    run: Run, assessment: Assessment, outcome: dict[str, float], model: Path
+    run: Run, assessment: Assessment, outcome: dict[str, float], model: Location
 ) -> None:
     numbers = dict(outcome)
     for split, report in assessment.reports.items():

@@ -1,18 +1,18 @@
 """`reelcap score`: scores anyone's predictions."""
 
-from pathlib import Path
 from typing import Any
 
 from components.datasets.loading import load_dataset
 from components.datasets.matching import captions_for, match_predictions
 from components.datasets.predictions import read_predictions
+from components.locations import Location
 from components.metrics.spice import require_spice
 from workflows.scoring import SplitScorer
 
 
 def score(
-    predictions: Path,
-    source: Path,
+    predictions: Location,
+    source: Location,
     split: str | None = None,
     subset: bool = False,
     per_clip: bool = False,

@@ -1,22 +1,22 @@
 """`reelcap sweep`: runs a study's trials, and makes its table."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from components.datasets.loading import load_dataset
 from components.errors import InputError
-from components.files import require_writable_folder
-from components.model_folder import is_model_folder
+from components.locations import Location
+from components.model_folder import copy_model, is_model_folder
 from components.progress import note, progress
+from components.transfer import copy_folder, remove_folder, require_writable_folder, written_folder
 from components.validation import parse_overrides
-from infra import budget
+from infra import budget, cluster
 from infra.home import home
+from infra.locks import exclusively
 from infra.ray_runtime import start_ray
-from infra.tracking import KeyedRuns, Run
-from infra.workspace import exclusively
+from infra.sharing import require_shared_state
+from infra.tracking import KeyedRuns, Run, require_tracking
 from tuning.ledger import Trial
 from tuning.plots import write_plots
 from tuning.ranking import Row, best_trial, ranked
@@ -33,10 +33,10 @@ from workflows.sweep_trial import TrialWork
 
 def sweep(
     study_name: str,
-    source: Path,
+    source: Location,
     set_name: str | None = None,
     size: str = "paper",
-    out: Path | None = None,
+    out: Location | None = None,
     overrides: Sequence[str] = (),
 ) -> dict[str, Any]:
     path = find_preset("studies", study_name)
@@ -44,6 +44,8 @@ def sweep(
     study = read_study(path, size, changes)
     if out:
         require_writable_folder(out)
+    require_shared_state()
+    require_tracking()
     plan = Plan(study, size, load_dataset(source), study_name)
     busy = InputError("The same sweep is already running. Wait for it to end.")
     with exclusively(home() / "sweeps" / f"{plan.key}.lock", busy):
@@ -64,15 +66,15 @@ def sweep(
                 "rows": for_programs(rows).records(),
                 "failed_trials": sum(trial.status == "failed" for trial in trials),
             }
-        shutil.rmtree(folder / "trainings", ignore_errors=True)
+        remove_folder(folder / "trainings")
     if out:
-        shutil.copytree(folder / "report", out, dirs_exist_ok=True)
+        copy_folder(folder / "report", out)
     errors = {row["video"]: row for m in plan.materials.values() for row in m.extraction["errors"]}
     videos = {"failed": len(errors), "errors": list(errors.values())}
     return result | videos | {"folder": str((out or folder / "report").absolute())}
 
 
-def _run(plan: Plan, parent: Run, folder: Path) -> list[Trial]:
+def _run(plan: Plan, parent: Run, folder: Location) -> list[Trial]:
     study = plan.study
     with TrialRuns(parent, plan) as runs:
         sweeping = Progress(plan, runs, folder)
@@ -85,7 +87,7 @@ def _run(plan: Plan, parent: Run, folder: Path) -> list[Trial]:
                 pool = _pool(plan, study.size - len(earlier))
                 stops_early = study.early_stopping and plan.workers == 1
                 curves = [trial.curve for trial in earlier] if stops_early else None
-                work = TrialWork(plan.dataset, plan.materials)
+                work = TrialWork(plan.materials)
                 with progress("Sweeping", study.size, "trials", len(earlier)) as sweeping.bar:
                     run_trials(sweeping.jobs(), work, sweeping, pool, curves)
         finally:
@@ -98,7 +100,7 @@ def _run(plan: Plan, parent: Run, folder: Path) -> list[Trial]:
 
 def _pool(plan: Plan, trials_left: int) -> budget.Pool:
     start_ray()
-    resources = budget.cluster_resources()
+    resources = cluster.possible()  # waiting trials are what makes an autoscaler add nodes
     if plan.workers == 1:
         return budget.trial_pool(
             resources, min(plan.trainings, trials_left), plan.study.trials_per_gpu
@@ -108,11 +110,11 @@ def _pool(plan: Plan, trials_left: int) -> budget.Pool:
     return budget.launcher_pool(resources, plan.workers)
 
 
-def _publish(plan: Plan, rows: Sequence[Row], parent: Run, report: Path) -> None:
-    report.mkdir(parents=True, exist_ok=True)
-    write_tables(rows, report)
-    write_plots(plan.study, rows, report)
-    parent.log_files(report)
+def _publish(plan: Plan, rows: Sequence[Row], parent: Run, report: Location) -> None:
+    with written_folder(report) as folder:
+        write_tables(rows, folder)
+        write_plots(plan.study, rows, folder)
+        parent.log_files(folder)
     parent.log_table("table.json", *for_dashboard(rows))
     parent.set_description(markdown(for_people(rows)))
 
@@ -122,7 +124,7 @@ def _registered(best: Trial, plan: Plan, parent: Run) -> dict[str, str]:
     folder = home() / "models" / best.run_id
     if not is_model_folder(folder):
         with model_folder(best.run_id) as logged:
-            shutil.copytree(logged, folder, dirs_exist_ok=True)
+            copy_model(logged, folder)
     scores = {"val": best.val_scores or {}, "test": best.scores or {}}
     parent.log_metrics(
         (f"best_{split}_CIDEr", own["CIDEr"], 0)

@@ -1,12 +1,13 @@
 """A study, checked whole, with the features and corpora that its trials share."""
 
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from components.datasets.splitting import cross_validation_fold
 from components.datasets.table import Dataset
 from components.errors import InputError
 from components.extractors.feature_set import FeatureSet
+from components.locations import Location
 from components.progress import note_once
 from components.recipe import Recipe
 from components.settings import digest
@@ -43,7 +44,11 @@ class Plan:
         points = self._telling_points()
         self.workers = max(self._settled(params)[0].train.workers for params in points)
         check_dataset(dataset)
-        _require_validation(len(dataset.split("val")), dataset.source)
+        self._folds = {params.get("fold"): dataset for params in points}
+        for name in filter(None, self._folds):
+            self._folds[name] = cross_validation_fold(dataset, *map(int, name.split("/")))
+        for own in self._folds.values():
+            _require_validation(len(own.split("val")), dataset.source)
         setups = [self.setup(params) for params in points]
         self.trainings = study.trials or len({setup.training_key for setup in setups})
         self.described = {key: material.described() for key, material in self.materials.items()}
@@ -57,18 +62,22 @@ class Plan:
 
     def setup(self, params: Params) -> Setup:
         recipe, features = self._settled(params)
-        if (key := digest(features)) not in self.materials:
-            self.materials[key] = gather_material(self.dataset, features)
+        dataset = self._folds[fold := params.get("fold")]
+        if (key := digest([features, fold] if fold else features)) not in self.materials:
+            self.materials[key] = gather_material(dataset, features)
             _require_validation(len(self.materials[key].splits["val"]), self.dataset.source)
         for remark in recipe.model.remarks(self.materials[key].features.streams):
             note_once(remark)
-        corpus = digest([getattr(part, "corpus", None) for part in (recipe.model, recipe.decode)])
+        corpus = digest(
+            [fold, *(getattr(p, "corpus", None) for p in (recipe.model, recipe.decode))]
+        )
         if corpus not in self._corpora:
-            self._corpora[corpus] = Corpora.of(recipe, self.dataset.clips)
+            unseen = self.dataset.split("test") if fold else []  # still kept out of a corpus
+            self._corpora[corpus] = Corpora.of(recipe, [*dataset.clips, *unseen])
         return Setup(recipe, key, self._corpora[corpus])
 
     def _settled(self, params: Params) -> tuple[Recipe, FeatureSet]:
-        changes = dict(self.study.changes(params))
+        changes = {key: own for key, own in self.study.changes(params).items() if key != "fold"}
         try:
             recipe, features = settle(
                 str(changes.pop("recipe", "")), self._size, None, changes, None
@@ -98,7 +107,7 @@ class Plan:
         return [*study.points(shared), *(p for name in study.axes for p in study.points([name]))]
 
 
-def _require_validation(clips: int, source: Path) -> None:
+def _require_validation(clips: int, source: Location) -> None:
     if clips < 2:
         raise InputError(
             f"{source} has {clips} usable val clips, and trials are ranked by their CIDEr. "

@@ -1,9 +1,9 @@
 """A sweep under way: it hands out jobs, and passes on what becomes of them."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from components.errors import InputError
+from components.locations import Location
 from components.progress import Bar, note
 from components.training.loop import EpochDone
 from infra.workspace import Workspace
@@ -21,7 +21,7 @@ class Progress:
 
     bar: Bar
 
-    def __init__(self, plan: Plan, runs: TrialRuns, folder: Path) -> None:
+    def __init__(self, plan: Plan, runs: TrialRuns, folder: Location) -> None:
         self._plan, self._runs, self._folder = plan, runs, folder
         self.ledger = Ledger(folder / "trials")
         self._percents: dict[int, int] = {}
@@ -102,5 +102,5 @@ class Progress:
         assert trial, "a job is made from its trial"
         return trial
 
-    def _results(self, trial: Trial) -> Path:
+    def _results(self, trial: Trial) -> Location:
         return self._folder / "results" / trial.key

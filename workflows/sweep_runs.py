@@ -1,11 +1,11 @@
 """A sweep's trials as MLflow runs, written in order on a thread so that no trial waits for that."""
 
-import shutil
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 
+from components.locations import Location
 from components.training.loop import EpochDone
+from components.transfer import remove_folder
 from infra.tracking import KeyedRuns, Run
 from tuning.ledger import Trial
 from tuning.study import describe
@@ -39,7 +39,7 @@ class TrialRuns(ThreadPoolExecutor):
     def epoch(self, trial: Trial, event: EpochDone) -> None:
         self._later(trial, lambda run: record_epoch(run, event))
 
-    def end(self, trial: Trial, folder: Path) -> None:
+    def end(self, trial: Trial, folder: Location) -> None:
         """folder: where a finished trial left its result, which is deleted once it is recorded."""
 
         def record(run: Run) -> None:
@@ -48,7 +48,7 @@ class TrialRuns(ThreadPoolExecutor):
             if trial.status == "finished" and (result := Result.found_in(folder)):
                 with run.active():
                     record_assessment(run, result.assessment, result.outcome, folder / "model")
-                shutil.rmtree(folder)
+                remove_folder(folder)
             else:
                 run.set_status("FAILED" if trial.status == "failed" else "KILLED")
 

@@ -4,18 +4,16 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock
-
-from components.datasets.table import Dataset
 from components.errors import InputError
 from components.files import read_json, write_json
 from components.hardware import best_device
+from components.locations import Location
 from components.model_folder import SavedModel
 from components.retrieval.corpus import Corpus
 from components.training.loop import EpochDone, StepsDone
+from infra.locks import exclusively
 from infra.workspace import Workspace
 from tuning.jobs import Message
 from tuning.study import Params
@@ -34,10 +32,10 @@ class Job(NamedTuple):
     params: Params
     setup: Setup
     training: Workspace
-    folder: Path  # for its `Result` and its model
+    folder: Location  # for its `Result` and its model
 
     @property
-    def model(self) -> Path:
+    def model(self) -> Location:
         return self.folder / "model"
 
 
@@ -46,11 +44,11 @@ class Result(NamedTuple):
     outcome: dict[str, float]  # of the training
     seconds: float
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Location) -> None:
         write_json(folder / "result.json", self)
 
     @classmethod
-    def found_in(cls, folder: Path) -> "Result | None":
+    def found_in(cls, folder: Location) -> "Result | None":
         if not (folder / "result.json").exists():
             return None
         assessment, outcome, seconds = read_json(folder / "result.json")
@@ -63,7 +61,6 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True)
 class TrialWork:
-    dataset: Dataset
     materials: dict[str, Material]
 
     def __call__(self, job: Job, send: Send) -> None:
@@ -78,8 +75,7 @@ class TrialWork:
     def _run(self, job: Job, send: Send) -> Result:
         recipe, key, corpora = job.setup
         done = job.training.folder / "outcome.json"
-        job.training.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(job.training.folder / "lock"):
+        with exclusively(job.training.folder / "lock"):
             started = time.perf_counter()
             if not done.exists():
                 relay = _Relay(send)
@@ -90,7 +86,7 @@ class TrialWork:
         saved = replace(SavedModel.load(job.training.model, best_device()), recipe=recipe)
         if corpora.captioning:
             saved.model.use_corpus(Corpus.load(corpora.captioning))
-        assessment = assess(saved, self.materials[key], self.dataset)
+        assessment = assess(saved, self.materials[key])
         saved.save(job.model)
         return Result(assessment, read_json(done), time.perf_counter() - started)
 

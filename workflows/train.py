@@ -1,26 +1,26 @@
 """`reelcap train`: extracts what is missing, trains, scores, and records it all in MLflow."""
 
-import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from components.datasets.loading import load_dataset
 from components.errors import InputError
-from components.files import require_writable_folder
 from components.hardware import best_device
-from components.model_folder import SavedModel, is_model_folder, weights_digest
+from components.locations import Location
+from components.model_folder import SavedModel, copy_model, is_model_folder, weights_digest
 from components.progress import note
 from components.recipe import Recipe
 from components.settings import digest
 from components.training.config import PLACEMENT_FIELDS
+from components.transfer import require_writable_folder
 from components.validation import parse_overrides
 from infra.home import home
-from infra.tracking import tracked_run
+from infra.sharing import require_shared_state
+from infra.tracking import require_tracking, tracked_run
 from infra.workspace import workspace
 from workflows.assessment import assess
 from workflows.corpora import Corpora
@@ -33,11 +33,11 @@ from workflows.recording import record_assessment, record_settings
 
 def train(
     recipe_name: str,
-    source: Path,
+    source: Location,
     set_name: str | None = None,
     size: str = "paper",
     init: str | None = None,
-    out: Path | None = None,
+    out: Location | None = None,
     overrides: Sequence[str] = (),
 ) -> dict[str, Any]:
     dataset = load_dataset(source)
@@ -48,6 +48,8 @@ def train(
         initial = SavedModel.load(init_folder, torch.device("cpu")) if init_folder else None
         recipe, features = settle(recipe_name, size, set_name, parse_overrides(overrides), initial)
         check_dataset(dataset)
+        require_shared_state()
+        require_tracking()
         corpora = Corpora.of(recipe, dataset.clips)
         material = gather_material(dataset, features, keep_streams=initial is not None)
         for remark in recipe.model.remarks(material.features.streams):
@@ -62,21 +64,23 @@ def train(
         run = stack.enter_context(tracked_run(f"{recipe.method}-{features.name}", place.run_id()))
         place.keep_run_id(run.id)
         record_settings(run, recipe, material.features, source, inputs)
+        if init_folder:  # where every worker finds it
+            copy_model(init_folder, init_folder := place.folder / "init")
         with Monitor(run) as monitor:
             Fit(recipe, material, init_folder, place, corpora).run(monitor)
         outcome = monitor.finished._asdict()
-        assessment = assess(SavedModel.load(place.model, best_device()), material, dataset)
+        assessment = assess(SavedModel.load(place.model, best_device()), material)
         record_assessment(run, assessment, outcome, place.model)
         folder = (out or home() / "models" / run.id).absolute()
-        shutil.copytree(place.model, folder, dirs_exist_ok=True)
+        copy_model(place.model, folder)
     val_scores = assessment.reports.get("val", {}).get("scores")
     scores = assessment.reports.get("test", {"scores": None}) | {"val_scores": val_scores}
     return {"run_id": run.id, "model": str(folder)} | outcome | scores | material.extraction
 
 
-def _check_out(out: Path) -> None:
+def _check_out(out: Location) -> None:
     require_writable_folder(out)
-    if out.exists() and any(out.iterdir()) and not is_model_folder(out):
+    if out.exists() and any(out.glob("*")) and not is_model_folder(out):
         raise InputError(f"{out} holds other files. Give --out a new folder or an earlier model's.")
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 from components.extractors.feature_set import FeatureSet
 from components.extractors.stages import FrameStage, NetworkStage, VideoJob
 from components.progress import progress
+from infra.ray_data import StageFactory
 from workflows.pipeline import Pipeline
 
 # Up to here, starting Ray and its workers would take longer than it saves.
@@ -16,17 +18,19 @@ _FRAMES_PER_CPU_BATCH, _FRAMES_PER_GPU_BATCH = 32, 256
 class VideoPipeline:
     """Keeps its networks loaded between calls. `features` must be pinned."""
 
-    def __init__(self, features: FeatureSet) -> None:
+    def __init__(self, features: FeatureSet, *then: StageFactory[VideoJob]) -> None:
+        self._networks = [Path(own.network or "") for own in features.streams.values()]
         frames = features.frames.count * (1 + features.augment)
         self._pipeline = Pipeline[VideoJob](
-            [partial(FrameStage, features), partial(NetworkStage, features)],
+            [partial(FrameStage, features), partial(NetworkStage, features), *then],
             max(1, _FRAMES_PER_CPU_BATCH // frames),
             max(1, _FRAMES_PER_GPU_BATCH // frames),
         )
 
     def run(self, jobs: Sequence[VideoJob], allow_ray: bool = True) -> Iterator[VideoJob]:
         """Each job with its features or its error, in any order."""
-        done = self._pipeline.run(jobs, allow_ray and len(jobs) > MOST_VIDEOS_IN_PROCESS)
+        reads = [*filter(Path.is_absolute, self._networks), *(job.video for job in jobs[:1])]
+        done = self._pipeline.run(jobs, allow_ray and len(jobs) > MOST_VIDEOS_IN_PROCESS, reads)
         with progress("Extracting", len(jobs), "videos") as bar:
             for job in done:
                 yield job

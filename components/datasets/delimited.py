@@ -4,11 +4,11 @@ import csv
 import io
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from components.errors import InputError
 from components.files import read_text
+from components.locations import Location
 
 _MOST_TITLE_LINES = 50
 
@@ -21,11 +21,11 @@ class _Header(NamedTuple):
     names: list[str]
 
 
-def has_header(path: Path, required: Columns) -> bool:
+def has_header(path: Location, required: Columns) -> bool:
     return _find_header(io.StringIO(read_text(path)), required) is not None
 
 
-def read_rows(path: Path, required: Columns) -> Iterator[tuple[str, dict[str, str]]]:
+def read_rows(path: Location, required: Columns) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row's place, and its cells by the lower-case name of their column."""
     lines, name = io.StringIO(read_text(path)), str(path)
     header = _find_header(lines, required)

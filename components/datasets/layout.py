@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from components.datasets.msrvtt import read_msrvtt
 from components.datasets.msvd import SENTS_FILE, read_msvd
 from components.datasets.spreadsheet import read_spreadsheet
 from components.datasets.table import Annotation, known_split
 from components.errors import InputError, name_some
+from components.locations import Location, location
 from components.settings import Settings
 from components.validation import read_yaml, validate
 
-_READERS: dict[str, Callable[[Path], Iterator[Annotation]]] = {
+_READERS: dict[str, Callable[[Location], Iterator[Annotation]]] = {
     ".json": read_msrvtt,
     ".txt": read_msvd,
     ".csv": read_spreadsheet,
@@ -26,8 +26,8 @@ _REMEDY = (
 
 @dataclass(frozen=True)
 class Layout:
-    annotations: list[Path]
-    videos: Path
+    annotations: list[Location]
+    videos: Location
 
     def read(self) -> Iterator[Annotation]:
         for path in self.annotations:
@@ -42,7 +42,7 @@ class _Manifest(Settings):
     videos: str = "."
 
 
-def find_layout(source: Path) -> Layout:
+def find_layout(source: Location) -> Layout:
     if not source.exists():
         raise InputError(f"{source} does not exist. Name a dataset's folder or annotation file.")
     if source.suffix.lower() in (".yaml", ".yml"):
@@ -56,7 +56,7 @@ def find_layout(source: Path) -> Layout:
     raise InputError(f"{source} holds no annotation file. {_REMEDY}")
 
 
-def _recognise(files: list[Path], folder: Path) -> list[Path]:
+def _recognise(files: list[Location], folder: Location) -> list[Location]:
     """Files are joined only where their names say that they are parts of one dataset."""
     jsons = [path for path in files if path.suffix.lower() == ".json"]
     tables = [path for path in files if path.suffix.lower() in (".csv", ".tsv")]
@@ -75,12 +75,12 @@ def _recognise(files: list[Path], folder: Path) -> list[Path]:
     return choices[0] if choices else []
 
 
-def _read_manifest(path: Path) -> Layout:
+def _read_manifest(path: Location) -> Layout:
     tree = read_yaml(path)
     if isinstance(tree.get("annotations"), str):
         tree["annotations"] = [tree["annotations"]]
     manifest = validate(_Manifest, tree, str(path))
-    videos = path.parent / Path(manifest.videos).expanduser()
+    videos = location(manifest.videos, path.parent)
     if not videos.is_dir():
         raise InputError(f"{path}: videos is {videos}, which is not a folder. Correct the path.")
-    return Layout([path.parent / Path(name).expanduser() for name in manifest.annotations], videos)
+    return Layout([location(name, path.parent) for name in manifest.annotations], videos)

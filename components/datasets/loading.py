@@ -1,32 +1,29 @@
 """From a dataset's annotations to its clip table."""
 
-import hashlib
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from components.datasets.layout import find_layout
+from components.datasets.splitting import seeded_split
 from components.datasets.table import Annotation, Clip, Dataset
 from components.datasets.videos import VideoIndex
 from components.errors import InputError, name_some
+from components.locations import Location
 from components.text.cleaning import clean_caption
-
-_HELD_OUT_SHARE = 0.1  # for each of validation and test
-_SPLIT_SEED = "reelcap"
 
 
 @dataclass
 class _Draft:
     first: Annotation
-    video: Path | None
+    video: Location | None
     captions: list[str] = field(default_factory=list)
     places_by_split: dict[str, str] = field(default_factory=dict)
 
 
-def load_dataset(source: Path) -> Dataset:
+def load_dataset(source: Location) -> Dataset:
     layout = find_layout(source)
     videos = VideoIndex(layout.videos)
     by_name: dict[str, _Draft] = {}
-    by_identity: dict[Path | str, _Draft] = {}  # two spellings of one video are one clip
+    by_identity: dict[Location | str, _Draft] = {}  # two spellings of one video are one clip
     empty = []
     for row in layout.read():
         if row.clip not in by_name:
@@ -47,8 +44,9 @@ def load_dataset(source: Path) -> Dataset:
         raise InputError(f"{source} holds no captions. Add at least one.")
     splits = _splits(drafts)
     clips = tuple(
-        Clip(d.first.clip, d.video, splits[d.first.clip], tuple(d.captions), d.first.alias)
+        Clip(row.clip, d.video, splits[row.clip], tuple(d.captions), row.alias, row.origin)
         for d in drafts
+        for row in [d.first]
     )
     leaks = tuple(_leak(draft) for draft in drafts if len(draft.places_by_split) > 1)
     problems = list(leaks)
@@ -75,11 +73,3 @@ def _splits(drafts: list[_Draft]) -> dict[str, str]:
             "Give every clip one, or none."
         )
     return {draft.first.clip: next(iter(draft.places_by_split)) for draft in drafts}
-
-
-def seeded_split(ids: list[str]) -> dict[str, str]:
-    """80/10/10 by a hash of each id, so neither row order nor a run's seed moves a clip."""
-    ranked = sorted(ids, key=lambda id_: hashlib.sha256(f"{_SPLIT_SEED}{id_}".encode()).digest())
-    held_out = max(1, round(_HELD_OUT_SHARE * len(ids))) if len(ids) >= 3 else 0
-    names = ["test"] * held_out + ["val"] * held_out + ["train"] * (len(ids) - 2 * held_out)
-    return dict(zip(ranked, names, strict=True))

@@ -1,25 +1,25 @@
 """MSR-VTT's `*videodatainfo.json`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from components.datasets.table import Annotation, parse_split
 from components.errors import InputError
 from components.files import read_json
+from components.locations import Location
 
 
-def read_msrvtt(path: Path) -> Iterator[Annotation]:
+def read_msrvtt(path: Location) -> Iterator[Annotation]:
     document = read_json(path)
     splits: dict[str, list[str | None]] = {}
-    places = {}
+    places, origins = {}, {}
     for place, video in _entries(document, "videos", path):
         clip = _text(video, "video_id", place).strip()
         has_split = video.get("split") is not None
         split = parse_split(_text(video, "split", place), place) if has_split else None
         if split not in splits.setdefault(clip, []):
             splits[clip].append(split)
-        places[clip] = place
+        places[clip], origins[clip] = place, str(video.get("url") or "") or None
     captioned = set()
     for place, sentence in _entries(document, "sentences", path):
         clip = _text(sentence, "video_id", place).strip()
@@ -27,12 +27,13 @@ def read_msrvtt(path: Path) -> Iterator[Annotation]:
             raise InputError(f'{place}: {clip!r} is not among "videos". Add it there.')
         captioned.add(clip)
         for split in splits[clip]:
-            yield Annotation(clip, _text(sentence, "caption", place), split, place)
+            caption = _text(sentence, "caption", place)
+            yield Annotation(clip, caption, split, place, origin=origins[clip])
     for clip in sorted(splits.keys() - captioned):
         yield Annotation(clip, "", splits[clip][0], places[clip])
 
 
-def _entries(document: Any, key: str, path: Path) -> Iterator[tuple[str, Any]]:
+def _entries(document: Any, key: str, path: Location) -> Iterator[tuple[str, Any]]:
     if not isinstance(document, dict) or not isinstance(document.get(key), list):
         raise InputError(
             f'{path} has no list of "{key}". Use MSR-VTT\'s JSON form, or a CSV of video,caption.'

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from components.datasets.table import Annotation, parse_split
 from components.errors import InputError
 from components.files import read_text
+from components.locations import Location
 
 SENTS_FILE = re.compile(r"sents_(train|val|test).*\.txt", re.IGNORECASE)
 MAPPING_FILE = "youtube_mapping.txt"
 _CLIP_ID = re.compile(r"vid\d+")
 
 
-def read_msvd(path: Path) -> Iterator[Annotation]:
+def read_msvd(path: Location) -> Iterator[Annotation]:
     named = SENTS_FILE.fullmatch(path.name)
     if not named:
         raise InputError(f"{path}: MSVD's files are named sents_train*.txt and so on. Rename it.")
@@ -24,10 +24,11 @@ def read_msvd(path: Path) -> Iterator[Annotation]:
             raise InputError(f"{place}: starts with {clip!r}. Write `vid123<TAB>caption`.")
         if "\t" in caption:
             raise InputError(f"{place}: has a third column. Write `vid123<TAB>caption`.")
-        yield Annotation(clip, caption, split, place, youtube_names.get(clip))
+        name = youtube_names.get(clip)  # the YouTube id, the start and the end
+        yield Annotation(clip, caption, split, place, name, name and name.rsplit("_", 2)[0])
 
 
-def _read_mapping(path: Path) -> dict[str, str]:
+def _read_mapping(path: Location) -> dict[str, str]:
     names = {}
     for place, youtube_name, clip in _pairs(path) if path.exists() else ():
         if not _CLIP_ID.fullmatch(clip):
@@ -36,7 +37,7 @@ def _read_mapping(path: Path) -> dict[str, str]:
     return names
 
 
-def _pairs(path: Path) -> Iterator[tuple[str, str, str]]:
+def _pairs(path: Location) -> Iterator[tuple[str, str, str]]:
     """The place, first word and rest of each line that isn't blank."""
     name = str(path)
     for number, line in enumerate(read_text(path).split("\n"), 1):

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from components.datasets.delimited import has_header, read_rows
 from components.errors import InputError
 from components.files import read_json, read_text
+from components.locations import Location
 from components.text.cleaning import clean_caption
 
 _COLUMNS = {
@@ -23,7 +23,7 @@ class Prediction(NamedTuple):
     place: str
 
 
-def read_predictions(path: Path) -> list[Prediction]:
+def read_predictions(path: Location) -> list[Prediction]:
     suffix = path.suffix.lower()
     if suffix == ".json":
         found = predictions_in(read_json(path, refuse_repeated_keys=True), str(path))
@@ -70,12 +70,12 @@ def _from_records(records: Iterable[tuple[str, Any]]) -> list[Prediction]:
     return predictions
 
 
-def _numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
+def _numbered_lines(path: Location) -> Iterator[tuple[str, str]]:
     lines = enumerate(read_text(path).split("\n"), 1)
     return ((f"{path}, line {number}", line) for number, line in lines if line.strip())
 
 
-def _json_lines(path: Path) -> Iterator[tuple[str, Any]]:
+def _json_lines(path: Location) -> Iterator[tuple[str, Any]]:
     for place, line in _numbered_lines(path):
         try:
             yield place, json.loads(line)
@@ -83,12 +83,12 @@ def _json_lines(path: Path) -> Iterator[tuple[str, Any]]:
             raise InputError(f"{place}: {error.msg}. Write one JSON object a line.") from None
 
 
-def _table_records(path: Path) -> Iterator[tuple[str, Any]]:
+def _table_records(path: Location) -> Iterator[tuple[str, Any]]:
     for place, row in read_rows(path, _COLUMNS):
         yield place, {key: text[text.startswith(_FORMULA_GUARDS) :] for key, text in row.items()}
 
 
-def _tabbed_records(path: Path) -> Iterator[tuple[str, Any]]:
+def _tabbed_records(path: Location) -> Iterator[tuple[str, Any]]:
     lines = list(_numbered_lines(path))
     has_tabs = any("\t" in line for _, line in lines)
     for place, line in lines:

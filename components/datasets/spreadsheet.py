@@ -1,14 +1,14 @@
 """A plain table of `video,caption[,split]`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from components.datasets.delimited import read_rows
 from components.datasets.table import Annotation, known_split, parse_split
 from components.errors import InputError
+from components.locations import Location
 
 
-def read_spreadsheet(path: Path) -> Iterator[Annotation]:
+def read_spreadsheet(path: Location) -> Iterator[Annotation]:
     """Without a split column, a file named `train.csv`, `val.csv` or `test.csv` is that split."""
     named_split = known_split(path.stem)
     for place, row in read_rows(path, {"video": ["video"], "caption": ["caption"]}):

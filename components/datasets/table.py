@@ -1,10 +1,11 @@
 """The clip table that every kind of dataset is read into."""
 
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import NamedTuple
 
 from components.errors import InputError
+from components.locations import Location
 
 SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {
@@ -22,21 +23,23 @@ class Annotation(NamedTuple):
     split: str | None
     place: str  # the file, and the line or entry
     alias: str | None = None  # another name that the clip's video may have
+    origin: str | None = None  # the longer video that it was cut from
 
 
 @dataclass(frozen=True, slots=True)
 class Clip:
     id: str
-    video: Path | None  # None if the dataset lists the clip but lacks its file
+    video: Location | None  # None if the dataset lists the clip but lacks its file
     split: str
     captions: tuple[str, ...]
     alias: str | None = None
+    origin: str | None = None
 
 
 @dataclass(frozen=True)
 class Dataset:
-    source: Path  # as the user named it
-    root: Path  # the folder of its annotations, with links resolved
+    source: Location  # as the user named it
+    root: Location  # the folder of its annotations, with links resolved
     clips: tuple[Clip, ...]
     has_splits: bool  # of its own, rather than the seeded ones
     problems: tuple[str, ...]

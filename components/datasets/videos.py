@@ -5,29 +5,34 @@ from collections import defaultdict
 from pathlib import Path
 
 from components.errors import InputError, name_some
+from components.locations import Location, location
 from components.media.discover import path_tails, videos_under
 
 
 class VideoIndex:
     """Finds a video by its path, or any tail of its path, with or without the extension."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Location) -> None:
+        self._folder, self._listed = folder.resolve(), videos_under(folder.resolve())
         self._by_tail: defaultdict[str, list[str]] = defaultdict(list)
-        for path in videos_under(folder):
+        for path in self._listed:
             for stem, suffix in map(os.path.splitext, path_tails(path)):
                 for tail in {stem, stem + suffix, stem + suffix.lower()}:
                     self._by_tail[tail].append(path)
 
-    def find(self, name: str, place: str) -> Path | None:
+    def find(self, name: str, place: str) -> Location | None:
         """The file with its links resolved, so that one video has one identity."""
+        if name.startswith(("s3://", "gs://")):
+            return video if (video := location(name)).is_file() else None
         paths = self._by_tail.get(path_tails(name)[0], [])
-        if os.path.isfile(os.path.join(self._folder, name)):
+        if name in self._listed:
             paths = [name]
-        files = {os.path.realpath(os.path.join(self._folder, path)) for path in paths}
+        elif isinstance(self._folder, Path) and os.path.isfile(named := self._folder / name):
+            return named.resolve()
+        files = {self._listed[path].resolve() for path in paths}
         if len(files) > 1:
             raise InputError(
                 f"{place}: {name!r} could be {name_some(paths)} in {self._folder}. "
                 "Give its whole path, or move the others."
             )
-        return next((Path(file) for file in files if os.path.isfile(file)), None)
+        return next((file for file in files if file.is_file()), None)

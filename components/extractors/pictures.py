@@ -45,6 +45,7 @@ def drawn_flow(before: Picture, after: Picture, seconds: float) -> Picture:
     """
     import cv2
 
+    cv2.setNumThreads(0)  # its threads don't survive the decoder's fork
     if after.shape != before.shape:  # the video changed size here
         after = before
     finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)

@@ -16,6 +16,8 @@ from components.extractors.sampling import Gathering, PictureReader
 from components.hardware import autocast, best_device, gains_from_bf16
 from components.keyframes.config import FrameRule
 from components.keyframes.picking import Hold, PickedFrames
+from components.locations import Location
+from components.media.guard import Guarded
 
 _IMAGE_VALUES = 3 * 224 * 224
 _VALUES_PER_BATCH = {"cpu": 16 * _IMAGE_VALUES, "cuda": 256 * _IMAGE_VALUES}
@@ -25,10 +27,11 @@ _VALUES_PER_BATCH = {"cpu": 16 * _IMAGE_VALUES, "cuda": 256 * _IMAGE_VALUES}
 class VideoJob:
     """One video on its way through the stages."""
 
-    video: Path
+    video: Location
     streams: tuple[str, ...]  # and views of them
     inputs: dict[str, Inputs] = field(default_factory=dict)
     features: dict[str, Features] = field(default_factory=dict)
+    caption: str = ""
     error: str | None = None
 
 
@@ -36,28 +39,34 @@ class FrameStage:
     """Decodes each video once, and prepares its frames and sound for every stream."""
 
     def __init__(self, features: FeatureSet) -> None:
-        self._features = features
-        self._readers = {name: load_reader(stream) for name, stream in features.streams.items()}
+        threads = torch.get_num_threads()
+        self._read = Guarded(_VideoReader(features, threads))
 
     def __call__(self, jobs: list[VideoJob]) -> list[VideoJob]:
         for job in jobs:
             try:
-                job.inputs = self._read(job)
-            except Exception as error:  # whatever one video causes, the others go on
-                job.error = VideoError.describe(job.video, error)
+                job.inputs = self._read(job.video, job.streams)
+            except VideoError as error:
+                job.error = str(error)
         return jobs
 
-    def _read(self, job: VideoJob) -> dict[str, Inputs]:
-        readers = {name: self._readers[self._features.source_of(name)[0]] for name in job.streams}
+
+class _VideoReader:
+    def __init__(self, features: FeatureSet, threads: int) -> None:
+        self._features, self._threads = features, threads
+        self._readers = {name: load_reader(stream) for name, stream in features.streams.items()}
+
+    def __call__(self, video: Path, streams: tuple[str, ...]) -> dict[str, Inputs]:
+        readers = {name: self._readers[self._features.source_of(name)[0]] for name in streams}
         seeing = {name: r for name, r in readers.items() if isinstance(r, PictureReader)}
-        heard = {name: r(job.video) for name, r in readers.items() if isinstance(r, SoundReader)}
-        return heard | (self._read_pictures(job.video, seeing) if seeing else {})
+        heard = {name: r(video) for name, r in readers.items() if isinstance(r, SoundReader)}
+        return heard | (self._read_pictures(video, seeing) if seeing else {})
 
     def _read_pictures(self, video: Path, readers: dict[str, PictureReader]) -> dict[str, Inputs]:
         windows_only = all(reader.window for reader in readers.values())
         rule = FrameRule("uniform") if windows_only else self._features.frames
         hold: Hold = "any" if any(r.takes_other_frames for r in readers.values()) else "picked"
-        picked = PickedFrames(video, rule, hold, torch.get_num_threads())
+        picked = PickedFrames(video, rule, hold, self._threads)
         gatherings = {name: Gathering(reader, picked) for name, reader in readers.items()}
         frames = sorted({frame for own in gatherings.values() for frame in own.wanted})
         size = video.stat().st_size  # as a seed, it is the same wherever the file is
@@ -97,12 +106,24 @@ class NetworkStage:
                 else:
                     job.features[name] = Features(job.inputs.pop(name).values, [])
         for (name, _), group in alike.items():
-            self._run(name, group)
+            self._run_apart(name, group)
+        for job in jobs:
+            job.inputs = {}
         return jobs
+
+    def _run_apart(self, name: str, jobs: list[VideoJob]) -> None:
+        """Where a batch fails, each video is tried alone, so that only the cause is lost."""
+        try:
+            self._run(name, jobs)
+        except Exception as error:
+            if len(jobs) == 1:
+                jobs[0].error = f"{jobs[0].video}: the {name} network failed on it ({error!r})."
+            for job in jobs if jobs[1:] else ():
+                self._run_apart(name, [job])
 
     def _run(self, name: str, jobs: list[VideoJob]) -> None:
         embed = self._embed[self._features.source_of(name)[0]]
-        given = [job.inputs.pop(name) for job in jobs]
+        given = [job.inputs[name] for job in jobs]
         inputs = torch.from_numpy(np.concatenate([own.values for own in given]))
         batches = inputs.split(max(1, _VALUES_PER_BATCH[self._device.type] // inputs[0].numel()))
         with torch.inference_mode(), autocast(self._device, gains_from_bf16(self._device)):

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from components.errors import InputError, suggest
-from components.files import read_json, write_json, written_atomically
+from components.files import read_json, write_json
 from components.progress import note
+from components.transfer import written_atomically
 
 _PREFIX = "torchvision/"
 # The networks whose features we know how to take, with the published weights that each gets.

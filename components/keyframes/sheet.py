@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from components.files import written_atomically
 from components.keyframes.picking import PickedFrames
 from components.keyframes.scenes import Selection
+from components.locations import Location
+from components.transfer import written_atomically
 
 _COLUMNS, _CELL_WIDTH, _CELL_HEIGHT = 8, 168, 126
 _LINE, _CURVE_HEIGHT, _MARGIN = 20, 70, 6
@@ -40,7 +40,7 @@ def draw_strip(title: str, picked: PickedFrames) -> Image.Image:
     return strip
 
 
-def save_sheet(strips: Sequence[Image.Image], path: Path) -> None:
+def save_sheet(strips: Sequence[Image.Image], path: Location) -> None:
     sheet = Image.new("RGB", (_WIDTH, sum(strip.height for strip in strips)))
     top = 0
     for strip in strips:

@@ -15,6 +15,7 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from components.errors import VideoError
+from components.media.guard import made_progress
 
 MOST_PIXELS = 8192 * 8192
 # Real containers only: playlist formats (HLS, concat) would open other files and addresses.
@@ -32,6 +33,7 @@ class Frame:
 
     def rgb(self) -> Picture:
         """(height, width, 3), upright."""
+        made_progress()
         picture = self.converter.reformat(self.raw, format="rgb24", threads=1).to_ndarray()
         return np.ascontiguousarray(np.rot90(picture, round(self.raw.rotation / 90)), np.uint8)
 
@@ -62,6 +64,7 @@ def decode_frames(path: Path, threads: int = 1) -> Iterator[Frame]:
         origin: int | None = None
         index, seconds = -1, -usual_gap
         for index, raw in enumerate(container.decode(stream)):
+            made_progress()
             ticks, stamped = ticks_of(raw), -1.0
             if ticks is not None:
                 origin = ticks if origin is None else origin
@@ -75,7 +78,11 @@ def decode_frames(path: Path, threads: int = 1) -> Iterator[Frame]:
 def count_packets(path: Path) -> int:
     """Nearly always the number of frames, found without decoding."""
     with opened(path) as (container, stream):
-        return sum(1 for packet in container.demux(stream) if packet.size and not packet.is_discard)
+        count = 0
+        for packet in container.demux(stream):
+            made_progress()
+            count += bool(packet.size and not packet.is_discard)
+        return count
 
 
 @contextmanager

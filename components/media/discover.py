@@ -2,10 +2,11 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from components.errors import InputError
+from components.locations import Location, location
 
 VIDEO_SUFFIXES = frozenset({
     ".3gp", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg",
@@ -25,9 +26,19 @@ def path_tails(path: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def videos_under(folder: Path) -> list[str]:
-    """Paths relative to `folder`, sorted. Links are followed; hidden files are passed over."""
-    found = []
+def videos_under(folder: Location) -> dict[str, Location]:
+    """By their paths within it, sorted. Links are followed; hidden files are passed over."""
+    if isinstance(folder, Path):
+        return {name: folder / name for name in sorted(_walk(folder))}
+    files = {file.key[len(folder.key) + 1 :]: file for file in folder.rglob("*") if file.listed}
+    return {name: files[name] for name in sorted(files) if _is_video(name) and "/." not in name}
+
+
+def _is_video(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in VIDEO_SUFFIXES and not name.startswith(".")
+
+
+def _walk(folder: Path) -> Iterator[str]:
     ancestors: dict[str, frozenset[str]] = {}
     for parent, folders, files in os.walk(folder, followlinks=True):
         above, real = ancestors.get(os.path.dirname(parent), frozenset()), os.path.realpath(parent)
@@ -37,22 +48,17 @@ def videos_under(folder: Path) -> list[str]:
         ancestors[parent] = above | {real}
         folders[:] = [name for name in folders if not name.startswith(".")]
         within = Path(parent).relative_to(folder).as_posix()
-        found += [
-            name if within == "." else f"{within}/{name}"
-            for name in files
-            if os.path.splitext(name)[1].lower() in VIDEO_SUFFIXES and not name.startswith(".")
-        ]
-    return sorted(found)
+        yield from (n if within == "." else f"{within}/{n}" for n in filter(_is_video, files))
 
 
-def expand_videos(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+def expand_videos(paths: Iterable[str | os.PathLike[str]]) -> list[Location]:
     """Files as given, and each folder's videos in its place."""
     videos = []
-    for path in map(Path, paths):
+    for path in map(location, paths):
         if not path.is_dir():
             videos.append(path)
-        elif names := videos_under(path):
-            videos += [path / name for name in names]
+        elif found := videos_under(path):
+            videos += found.values()
         else:
             raise InputError(f"{path} holds no video files. Name a video, or a folder of them.")
     return videos

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from components.errors import VideoError
 from components.media.decode import opened
+from components.media.guard import made_progress
 
 _SILENT_PEAK = 1e-4  # −80 dB: a codec's rounding, and not a quiet room
 
@@ -64,6 +65,7 @@ def _frames(container: Any, track: Any, path: Path) -> Iterator[av.AudioFrame]:
     """A few packets that don't decode are usual where a track was cut, as MP3's first often is."""
     decoded, damaged = 0, 0
     for packet in container.demux(track) if track.codec_context else ():
+        made_progress()
         try:
             frames = packet.decode()
         except av.FFmpegError:

@@ -1,9 +1,9 @@
 """Which sentences a model retrieves from."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
+from components.locations import Location, location
 from components.settings import Settings
 
 CorpusFiles = str | tuple[str, ...]
@@ -16,6 +16,6 @@ class CorpusConfig(Settings):
     form: TextForm = "auto"  # of its text files
     network: str = "sentence-transformers/all-MiniLM-L6-v2"
 
-    def paths(self) -> list[Path]:
+    def paths(self) -> list[Location]:
         names = [self.files] if isinstance(self.files, str) else self.files
-        return [Path(name).expanduser() for name in names]
+        return list(map(location, names))

@@ -5,7 +5,6 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,9 +13,11 @@ from components.datasets.table import bare_name
 from components.errors import InputError
 from components.extractors.feature_set import Stream
 from components.extractors.weights import pinned_stream
-from components.files import read_json, require_version, write_json, written_atomically
+from components.files import read_json, require_version, write_json
+from components.locations import Location
 from components.retrieval.encoder import SentenceEncoder
 from components.retrieval.index import MOST_NEIGHBOURS, on_best_device
+from components.transfer import written_atomically
 
 FORMAT_VERSION = 1
 _SENTENCES, _INDEX = "corpus.json", "corpus.faiss"
@@ -56,7 +57,7 @@ class Corpus:
             found.append((matches + [_FILLER] * k)[:k])
         return found
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Location) -> None:
         import faiss
 
         with written_atomically(folder / _INDEX) as draft:
@@ -68,13 +69,13 @@ class Corpus:
         )
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Location) -> Self:
         import faiss
 
         stored = read_json(folder / _SENTENCES)
         require_version(stored.get("format_version"), FORMAT_VERSION, folder / _SENTENCES)
         try:
-            index = faiss.deserialize_index(np.fromfile(folder / _INDEX, np.uint8))
+            index = faiss.deserialize_index(np.frombuffer((folder / _INDEX).read_bytes(), np.uint8))
         except (OSError, RuntimeError):
             index = None
         if index is None or index.ntotal != len(stored["sentences"]):
@@ -85,7 +86,7 @@ class Corpus:
         return cls(stored["sentences"], stored["owners"], Stream(**stored["network"]), index)
 
     @staticmethod
-    def is_in(folder: Path) -> bool:
+    def is_in(folder: Location) -> bool:
         return (folder / _SENTENCES).exists()
 
     def __deepcopy__(self, _: Any) -> Self:

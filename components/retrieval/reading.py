@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from components.datasets.delimited import read_rows
@@ -11,6 +10,7 @@ from components.datasets.msvd import MAPPING_FILE, SENTS_FILE, read_msvd
 from components.datasets.table import Clip, known_split, parse_split
 from components.errors import InputError, name_some
 from components.files import read_text
+from components.locations import Location
 from components.progress import note
 from components.retrieval.config import CorpusConfig, TextForm
 from components.text.cleaning import MOST_CAPTION_CHARACTERS, clean_caption
@@ -94,7 +94,7 @@ def _read_files(config: CorpusConfig) -> dict[str, None]:
     return found
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Location) -> list[Location]:
     if not path.is_dir():
         return [path]
     return sorted(
@@ -104,7 +104,7 @@ def _files(path: Path) -> list[Path]:
     )
 
 
-def _sentences(path: Path, form: TextForm) -> Iterator[str]:
+def _sentences(path: Location, form: TextForm) -> Iterator[str]:
     """A caption file gives the rows that it doesn't itself mark as validation or test."""
     suffix = path.suffix.lower()
     if suffix in _TABLES:

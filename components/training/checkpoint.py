@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from components.files import require_version, written_atomically
+from components.files import require_version
+from components.locations import Location
+from components.transfer import local_copy, written_atomically
 
 FORMAT_VERSION = 1
 
@@ -28,7 +29,7 @@ class Position:
     last_cider: list[float] = field(default_factory=list)
 
 
-def save_checkpoint(path: Path, position: Position, groups: TensorGroups) -> None:
+def save_checkpoint(path: Location, position: Position, groups: TensorGroups) -> None:
     tensors = {
         f"{group}:{name}": tensor.detach().to("cpu", copy=True).contiguous()  # unties shared ones
         for group, named in groups.items()
@@ -36,12 +37,15 @@ def save_checkpoint(path: Path, position: Position, groups: TensorGroups) -> Non
     }
     metadata = {"format_version": str(FORMAT_VERSION), "position": json.dumps(asdict(position))}
     with written_atomically(path) as draft:
-        save_file(tensors, draft, metadata)
+        try:
+            save_file(tensors, draft, metadata)
+        except SafetensorError as error:  # which is how it reports a full disk
+            raise OSError(str(error)) from None
 
 
-def load_checkpoint(path: Path) -> tuple[Position, TensorGroups]:
+def load_checkpoint(path: Location) -> tuple[Position, TensorGroups]:
     groups: TensorGroups = {}
-    with safe_open(path, "pt") as file:
+    with local_copy(path) as local, safe_open(local, "pt") as file:
         require_version(file.metadata().get("format_version"), FORMAT_VERSION, path)
         for key in file.keys():  # noqa: SIM118 (not a mapping)
             group, name = key.split(":", 1)

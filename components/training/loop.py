@@ -4,7 +4,6 @@ import copy
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from torch import Tensor
 
 from components.errors import InputError
 from components.hardware import autocast, gains_from_bf16
+from components.locations import Location
 from components.models.captioner import Captioner, Phase
 from components.training.batches import CaptionBatches, Group
 from components.training.checkpoint import Position, load_checkpoint, save_checkpoint
@@ -78,7 +78,7 @@ class Trainer:
         self._position = Position()
         self._best: dict[str, Tensor] = {}
 
-    def run(self, checkpoint: Path | None = None, report: Report = lambda _: None) -> Trained:
+    def run(self, checkpoint: Location | None = None, report: Report = lambda _: None) -> Trained:
         """Continues from `checkpoint` if it exists, and rewrites it after every epoch."""
         if checkpoint and checkpoint.exists():
             self._restore(checkpoint)
@@ -161,7 +161,7 @@ class Trainer:
         frozen = {name for name, p in self._model.named_parameters() if not p.requires_grad}
         return {name: value for name, value in model.state_dict().items() if name not in frozen}
 
-    def _save(self, checkpoint: Path) -> None:
+    def _save(self, checkpoint: Location) -> None:
         groups = {
             "optimizer": self._engine.optimizer_state(),
             "model": self._changing(self._model),
@@ -171,7 +171,7 @@ class Trainer:
         if self.is_first:
             save_checkpoint(checkpoint, self._position, groups)
 
-    def _restore(self, checkpoint: Path) -> None:
+    def _restore(self, checkpoint: Location) -> None:
         self._position, groups = load_checkpoint(checkpoint)
         weights = self._model.state_dict() | groups["model"]
         self._engine.load_state(weights, groups.get("optimizer", {}))

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.datasets.loading import load_dataset, seeded_split
+from components.datasets.loading import load_dataset
+from components.datasets.splitting import seeded_split
 from components.errors import InputError
 from tests.helpers import DATA, needs_data
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from components.errors import InputError
 from components.extractors.feature_set import Features
 from infra import feature_store
-from infra.feature_store import ClipKey, PartWriter, StreamStore, read_entries
+from infra.feature_store import ClipKey, StreamStore, read_entries
+from infra.parts import PartWriter
 
 KEY = ClipKey("007", "a")
 VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -46,14 +47,14 @@ def test_a_failed_write_leaves_nothing(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(pq, "write_table", full_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(InputError, match=r"part-.*No space.*Free some"):
         StreamStore(tmp_path).append({KEY: Features(VALUES)})
     assert list(tmp_path.iterdir()) == []
 
 
 def test_an_interrupted_writer_keeps_its_rows(tmp_path):
     store = StreamStore(tmp_path)
-    with pytest.raises(KeyboardInterrupt), closing(PartWriter(store)) as writer:  # noqa: PT012
+    with pytest.raises(KeyboardInterrupt), closing(PartWriter(store.append)) as writer:  # noqa: PT012
         writer.add(KEY, Features(VALUES))
         raise KeyboardInterrupt
     assert read(store, [KEY]) == [VALUES.tolist()]

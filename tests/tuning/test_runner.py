@@ -1,6 +1,7 @@
 import os
 
-from infra.budget import Pool, cluster_resources
+from infra.budget import Pool
+from infra.cluster import present
 from infra.ray_runtime import start_ray
 from tuning.jobs import Message
 from tuning.runner import run_trials
@@ -25,7 +26,7 @@ def test_actors_are_reused_and_a_trial_whose_process_dies_sinks_no_other():
 
     start_ray()
     notes, jobs = Notes(), ["a", "b", "c", "dies", "d"]
-    run_trials(iter(jobs), work, notes, Pool(1, cluster_resources().cpus), None)
+    run_trials(iter(jobs), work, notes, Pool(1, present().cpus), None)
     assert set(notes.crashes) == set(jobs)
     assert [job for job, crash in notes.crashes.items() if crash] == ["dies"]
     assert notes.processes["a"] == notes.processes["b"] == notes.processes["c"]

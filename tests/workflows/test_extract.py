@@ -13,9 +13,8 @@ from components.extractors.weights import pinned
 from components.training.clips import Room
 from infra import budget
 from infra.feature_catalog import FeatureCatalog
-from infra.feature_store import read_entries
 from tests import networks
-from tests.helpers import CPU
+from tests.helpers import CPU, stored_values
 from workflows import video_pipeline
 from workflows.extract import ensure_features, extract
 from workflows.presets import load_feature_set
@@ -24,12 +23,6 @@ from workflows.stored_clips import StoredClips
 
 def counts(report):
     return report["extracted"], report["cached"], report["failed"], report["missing"]
-
-
-def stored_values(source, set_name):
-    dataset = load_dataset(source)
-    entries = ensure_features(dataset, dataset.clips, load_feature_set(set_name)).entries["image"]
-    return [found.values for _, found in sorted(read_entries(entries), key=lambda row: row[0])]
 
 
 def test_only_what_is_missing_or_stale_is_computed(dataset, tiny_set):
@@ -92,7 +85,7 @@ def test_sets_share_streams_until_the_last_is_removed(shapes, tiny_set, tmp_path
 
 
 @pytest.mark.parametrize(
-    "pools", [[budget.Pool(2, 0.5)], [budget.Pool(1, 1), budget.Pool(1, 0)]], ids=["one", "two"]
+    "pools", [[budget.Pool(2, 0.5)], [budget.Pool(1, 0.5)] * 2], ids=["one", "two"]
 )
 def test_ray_data_gives_what_one_process_does(shapes, tiny_set, monkeypatch, pools):
     videos = [*sorted((shapes / "videos").iterdir()), shapes / "captions.csv"]
@@ -106,7 +99,7 @@ def test_ray_data_gives_what_one_process_does(shapes, tiny_set, monkeypatch, poo
 
     local = run()
     monkeypatch.setattr(video_pipeline, "MOST_VIDEOS_IN_PROCESS", 0)
-    monkeypatch.setattr(budget, "extraction_pools", lambda *_: pools)
+    monkeypatch.setattr(budget, "extraction_pools", lambda *_, **__: pools)
     failed, *on_ray = run()
     assert failed.error == local[0].error is not None
     for theirs, ours in zip(on_ray, local[1:], strict=True):

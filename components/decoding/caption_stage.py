@@ -1,0 +1,25 @@
+"""Captioning as a last stage after extraction."""
+
+from components.extractors.stages import VideoJob
+from components.hardware import best_device
+from components.model_folder import SavedModel
+from components.training.clips import ClipSet, Room, StreamTable
+
+
+class CaptionStage:
+    def __init__(self, saved: SavedModel) -> None:
+        self._saved = saved
+        saved.model.to(best_device())
+
+    def __call__(self, jobs: list[VideoJob]) -> list[VideoJob]:
+        if good := [job for job in jobs if not job.error]:
+            room = Room(self._saved.model.device)
+            streams = {
+                name: StreamTable.of([job.features[name] for job in good], room)
+                for name in good[0].features
+            }
+            clips = ClipSet([str(job.video) for job in good], streams)
+            self._saved.require_widths(clips.widths, "its network")
+            for job, caption in zip(good, self._saved.captions(clips), strict=True):
+                job.caption, job.features = caption, {}
+        return jobs

@@ -1,0 +1,129 @@
+"""Decoding in a process of its own, so that a video that hangs or crashes it harms no other."""
+
+import contextlib
+import mmap
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+import weakref
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Generic, NoReturn, TypeVar
+
+from components.errors import InputError, VideoError
+from components.locations import Location
+from components.transfer import local_copy
+
+T = TypeVar("T")
+
+TIMEOUT_VARIABLE, _DEFAULT_TIMEOUT = "REELCAP_DECODE_TIMEOUT", "60"
+
+_pulse = memoryview(bytearray(1))  # in a decoding process: memory that its parent watches
+_forking = threading.Lock()
+
+
+def made_progress() -> None:
+    """Only a standstill times out, so a long video needs no longer limit than a short one."""
+    _pulse[0] = 1
+
+
+class Guarded(Generic[T]):
+    """Calls `work(video, …)` in a forked process, which is replaced when a video ends it.
+
+    A fork, since a new interpreter would spend seconds importing the networks' preprocessing.
+    """
+
+    def __init__(self, work: Callable[..., T]) -> None:
+        self._work, self._timeout = work, _timeout_seconds()
+        self._child: _Child | None = None
+
+    def __call__(self, video: Location, *arguments: Any) -> T:
+        """Whatever goes wrong is a `VideoError`."""
+        try:
+            with local_copy(video) as file:
+                return self._ask(file, arguments)
+        except Exception as error:
+            raise VideoError(VideoError.describe(video, error)) from None
+
+    def _ask(self, file: Path, arguments: tuple[Any, ...]) -> T:
+        # Set aside until it has answered, so that an interruption leaves no answer waiting.
+        child, self._child = self._child or _Child(self._work), None
+        try:
+            child.pipe.send((os.getcwd(), file, *arguments))
+            while not child.pipe.poll(self._timeout):
+                if not child.pulse[0]:
+                    raise VideoError(
+                        f"{file}: the decoder gave no frame for {self._timeout:g} s, and was "
+                        f"stopped. Replace the file, or raise {TIMEOUT_VARIABLE}."
+                    )
+                child.pulse[0] = 0
+            answer: T | VideoError = child.pipe.recv()
+            self._child = child
+        except (EOFError, OSError):
+            raise VideoError(
+                f"{file}: the decoder crashed. Run again, and replace the file if it repeats."
+            ) from None
+        finally:
+            if not self._child:
+                child.end()
+        if isinstance(answer, VideoError):
+            raise answer
+        return answer
+
+
+class _Child:
+    def __init__(self, work: Callable[..., Any]) -> None:
+        self.pulse, parent = memoryview(mmap.mmap(-1, 1)), os.getpid()
+        # Locked, or another thread's child would inherit `theirs` and hide this one's death.
+        with _forking, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "This process .* is multi-threaded")
+            self.pipe, theirs = multiprocessing.Pipe()
+            if not (pid := os.fork()):
+                _serve(work, theirs, self.pulse, parent)
+            theirs.close()
+        self.end = weakref.finalize(self, _end, pid, parent)
+
+
+def _serve(work: Callable[..., Any], pipe: Connection, pulse: memoryview, parent: int) -> NoReturn:
+    global _pulse
+    _pulse = pulse
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(1)  # OpenMP's threads don't survive a fork
+        while True:
+            folder, file, *arguments = pipe.recv()
+            os.chdir(folder)
+            try:
+                pipe.send(work(file, *arguments))
+            except Exception as error:
+                pipe.send(VideoError(VideoError.describe(file, error)))
+    finally:
+        os._exit(1)
+
+
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _end(pid: int, parent: int) -> None:
+    if os.getpid() == parent:
+        with contextlib.suppress(ProcessLookupError, ChildProcessError):  # Ray reaps on its own
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
+def _timeout_seconds() -> float:
+    text = os.environ.get(TIMEOUT_VARIABLE) or _DEFAULT_TIMEOUT
+    if not text.replace(".", "", 1).isdecimal() or not 0 < float(text) <= 86_400:
+        raise InputError(f"{TIMEOUT_VARIABLE} is {text!r}. Give seconds, up to 86400.")
+    return float(text)

@@ -1,0 +1,42 @@
+"""The kinds of argument that several commands take."""
+
+import os
+import re
+from typing import Annotated, Literal
+
+import typer
+
+from components.errors import InputError
+from components.locations import Location, location
+
+Dataset = Annotated[str, typer.Argument(help="A dataset's folder, annotation file or YAML.")]
+Model = Annotated[str, typer.Argument(help="A model folder, MLflow run id or models:/ URI.")]
+Overrides = Annotated[
+    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings to override.")
+]
+Videos = Annotated[
+    list[str], typer.Argument(metavar="VIDEO|DIR... [KEY=VALUE]...", help="Videos and settings.")
+]
+ScoredSplit = Annotated[str | None, typer.Option(help="train, val, all, or by default test.")]
+Subset = Annotated[bool, typer.Option("--subset", help="Leave out clips that lack a prediction.")]
+Spice = Annotated[bool, typer.Option("--spice", help="Add SPICE, which needs Java and CoreNLP.")]
+Size = Annotated[
+    Literal["paper", "small"], typer.Option(help="small trains in minutes on 2 cores.")
+]
+FEATURES = typer.Option("--features", metavar="SET", help="A feature set's name or YAML file.")
+
+
+def maybe_location(name: str | None) -> Location | None:
+    return None if name is None else location(name)
+
+
+def is_override(argument: str) -> bool:
+    looks_so = re.match(r"[a-z_.]+=[^/]*$|(decode|streams)\.[\w.-]+=", argument)
+    return bool(looks_so) and not os.path.exists(argument)
+
+
+def paths_and_overrides(arguments: list[str]) -> tuple[list[str], list[str]]:
+    paths = [argument for argument in arguments if not is_override(argument)]
+    if not paths:
+        raise InputError("No video is named. Give a video file, or a folder of them.")
+    return paths, list(filter(is_override, arguments))
