@@ -84,9 +84,10 @@ def training_pool(resources: Resources, workers: int) -> Pool:
             f"train.workers is {workers}, but each needs a {kind} and Ray has {room}. "
             f"Set train.workers={room} or less."
         )
-    if resources.gpus:  # the GPU places a worker, and its node may have few CPUs
+    if resources.gpus and len(resources.node_cpus) > 1:  # the GPUs' nodes may be the small ones
         return Pool(workers, cpus=0, gpus=1)
-    return Pool(workers, resources.cpus_each(workers, _MOST_THREADS_PER_TRAINER))
+    cpus = resources.cpus_each(workers, _MOST_THREADS_PER_TRAINER)
+    return Pool(workers, cpus, gpus=min(resources.gpus, 1))
 
 
 def trial_pool(resources: Resources, trainings: int, per_gpu: int) -> Pool:

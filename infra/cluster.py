@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
 
 from components.errors import InputError
 from components.progress import note
@@ -90,13 +89,6 @@ def wait_for(enough: Callable[[Resources], bool], what: str) -> Resources:
             note(f"Waiting for {what}: {cause}.")
             noted = waited
         time.sleep(0.3)
-
-
-def on_node(node_id: str) -> dict[str, Any]:
-    """Ray's options for a task or an actor that needs no CPU, and must run there."""
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
-    return {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, False)}
 
 
 def _summed(each: Iterable[Mapping[str, float]]) -> Resources:

@@ -12,14 +12,16 @@ import secrets
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from components.errors import InputError
 from components.progress import note
 from infra import NO_TELEMETRY
 from infra.home import home_name
+
+T = TypeVar("T")
 
 _EVERYWHERE = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -90,6 +92,8 @@ def start_ray() -> None:
     if ray.is_initialized():
         return
     verbose = is_verbose()
+    # Even without its workers' logs, Ray would print a dead node's whole state.
+    ray._private.worker._worker_logs_enabled = verbose
     options: dict[str, Any] = {
         "log_to_driver": verbose,
         "logging_level": "INFO" if verbose else "ERROR",
@@ -107,12 +111,34 @@ def start_ray() -> None:
                     f"Ray at {os.environ['RAY_ADDRESS']} can't be joined ({reason_of(error)}). "
                     "Check RAY_ADDRESS and Ray's token, or use `reelcap submit`."
                 ) from None
+            # Nodes on one machine each unpack a job's folder anew, from under its processes.
+            # So they do it now, before this one returns to that folder.
+            on_every_node(os.getpid)
             return
         note("Starting Ray")
         worker_environment = {"env_vars": {"HOME": str(Path.home())}}
         with private_home():
             # "local" never joins another program's cluster that happens to be running.
             ray.init("local", include_dashboard=False, runtime_env=worker_environment, **options)
+
+
+def on_node(node_id: str) -> dict[str, Any]:
+    """Ray's options for a task or an actor that needs no CPU, and must run there."""
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    return {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, False)}
+
+
+def on_every_node(function: Callable[[], T]) -> list[T]:
+    """Its results, but for nodes that go meanwhile."""
+    import ray
+
+    remote, results = ray.remote(lambda: function()), []
+    living = [node["NodeID"] for node in ray.nodes() if node["Alive"]]
+    for asked in [remote.options(**on_node(node)).remote() for node in living]:
+        with contextlib.suppress(ray.exceptions.RayError):
+            results.append(ray.get(asked))
+    return results
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from components.errors import InputError
 from components.progress import note
 from infra import budget, cluster
 from infra.home import home
-from infra.ray_runtime import is_verbose, reason_of, start_ray
+from infra.ray_runtime import is_verbose, on_node, reason_of, start_ray
 from infra.sharing import ray_storage, require_shared
 
 Send = Callable[[Any], None]
@@ -70,7 +70,7 @@ def _run_once(work: Callable[[Send], None], pool: budget.Pool, receive: Send) ->
     from infra.train_backend import OneMachineConfig
 
     logging.getLogger("ray.train").setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
-    messages = Queue(actor_options=cluster.on_node(ray.get_runtime_context().get_node_id()))
+    messages = Queue(actor_options=on_node(ray.get_runtime_context().get_node_id()))
 
     def send(message: Any) -> None:
         messages.put(pickle.dumps(message))  # or the queue's process imports PyTorch to read it

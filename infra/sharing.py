@@ -1,6 +1,7 @@
 """Refusing paths that not every node sees. Run as a program, it checks for `submit`."""
 
 import contextlib
+import itertools
 import json
 import os
 import sys
@@ -8,15 +9,15 @@ import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from components.errors import InputError
 from components.locations import Location
 from components.transfer import nearest_existing, remove_folder
-from infra import cluster
 from infra.home import home, home_name, tracking_uri
-from infra.ray_runtime import is_local, start_ray
+from infra.ray_runtime import is_local, on_every_node, start_ray
 
 # A file or folder, with its modification time in seconds where that is known.
 Evidence = tuple[str, int | None]
@@ -61,15 +62,10 @@ def require_shared(read: Sequence[Location] = (), written: Sequence[Location] = 
     if is_local() or not (local or places):
         return
     start_ray()
-    import ray
-
     with evidence_of([], places) as markers:
         evidence = [*((str(path.absolute()), None) for path in local), *markers]
-        look = ray.remote(unseen)
-        for asked in [look.options(**cluster.on_node(n)).remote(evidence) for n in cluster.nodes()]:
-            with contextlib.suppress(ray.exceptions.RayError):  # a node that has just gone
-                for number in ray.get(asked):
-                    raise refusal([*local, *places][number], "every node of the cluster")
+        for number in itertools.chain(*on_every_node(partial(unseen, evidence))):
+            raise refusal([*local, *places][number], "every node of the cluster")
 
 
 def require_shared_state() -> None:

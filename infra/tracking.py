@@ -174,6 +174,7 @@ def read_document(run_id: str, name: str) -> Any:
 def _connect() -> mlflow.MlflowClient:
     logging.getLogger("mlflow").setLevel(logging.INFO if is_verbose() else logging.ERROR)
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     # MLflow would copy the lock file of whatever project the user's current folder holds.
     os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")
     mlflow.set_tracking_uri(tracking_uri())

@@ -1,7 +1,7 @@
 """`reelcap caption`: captions for raw videos, from nothing but a model folder."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -47,7 +47,7 @@ class VideoCaptioner:
 
     def results(
         self, videos: Iterable[Location], allow_ray: bool
-    ) -> Iterator[tuple[Location, Row]]:
+    ) -> Generator[tuple[Location, Row]]:
         """Each video once, in any order, by its absolute path, with `caption` or `error`."""
         streams = tuple(self._features.streams)
         # Workers have another current folder.
@@ -74,20 +74,23 @@ def caption(
     results: dict[Location, Row] = {}
     due = time.monotonic() + parts.PART_SECONDS
     fresh = _resumed(captioner, videos, results) if videos[1:] else captioner.results(videos, False)
-    for video, result in fresh:
-        results[video] = result
-        if out and (now := time.monotonic()) > due:
-            write_table(_in_order(videos, results), _COLUMNS, out)
-            due = now + max(parts.PART_SECONDS, _WORK_PER_REWRITE * (time.monotonic() - now))
-    rows = _in_order(videos, results)
-    if out:
-        write_table(rows, _COLUMNS, out)
+    try:
+        for video, result in fresh:
+            results[video] = result
+            if out and (now := time.monotonic()) > due:
+                write_table(_in_order(videos, results), _COLUMNS, out)
+                due = now + max(parts.PART_SECONDS, _WORK_PER_REWRITE * (time.monotonic() - now))
+    finally:
+        fresh.close()
+        rows = _in_order(videos, results)
+        if out and rows:
+            write_table(rows, _COLUMNS, out)
     return rows
 
 
 def _resumed(
     captioner: VideoCaptioner, videos: Sequence[Location], results: dict[Location, Row]
-) -> Iterator[tuple[Location, Row]]:
+) -> Generator[tuple[Location, Row]]:
     """Puts what is known already in `results`; yields the rest, and stores its captions."""
     store = CaptionStore(captioner.key())
     (keys, errors), stored = video_keys(video.absolute() for video in videos), store.read()

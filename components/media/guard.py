@@ -54,7 +54,7 @@ class Guarded(Generic[T]):
         # Set aside until it has answered, so that an interruption leaves no answer waiting.
         child, self._child = self._child or _Child(self._work), None
         try:
-            child.pipe.send((os.getcwd(), file, *arguments))
+            child.pipe.send((file.absolute(), *arguments))
             while not child.pipe.poll(self._timeout):
                 if not child.pulse[0]:
                     raise VideoError(
@@ -72,7 +72,7 @@ class Guarded(Generic[T]):
             if not self._child:
                 child.end()
         if isinstance(answer, VideoError):
-            raise answer
+            raise VideoError(str(answer).replace(str(file.absolute()), str(file)))
         return answer
 
 
@@ -99,8 +99,7 @@ def _serve(work: Callable[..., Any], pipe: Connection, pulse: memoryview, parent
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(1)  # OpenMP's threads don't survive a fork
         while True:
-            folder, file, *arguments = pipe.recv()
-            os.chdir(folder)
+            file, *arguments = pipe.recv()
             try:
                 pipe.send(work(file, *arguments))
             except Exception as error:

@@ -20,7 +20,7 @@ from workflows.train import train
 
 # The command line, saving often enough for a test to follow its progress.
 EAGER = "import infra.parts as p; p.PART_SECONDS = 0.2; import reelcap.cli as c; c.main()"
-CLIPS = 360
+CLIPS, EVEN = 132, ("frames.method=uniform", "frames.count=8")
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def archive(bucket, shapes, tmp_path):
 
 def test_every_clip_is_stored_once(cluster, remote_home, archive, tiny_set, tmp_path):
     arguments, log = (
-        ("extract", archive, "--features", tiny_set, "frames.count=8"),
+        ("extract", archive, "--features", tiny_set, *EVEN),
         tmp_path / "log",
     )
     with driver(cluster, log, *arguments) as wait_for:
@@ -80,7 +80,7 @@ def test_every_clip_is_stored_once(cluster, remote_home, archive, tiny_set, tmp_
 
 def test_an_archive_is_captioned_once(cluster, remote_home, archive, shapes, tiny_set, tmp_path):
     model = train("multi-attention", shapes, tiny_set, "small", overrides=TINY_RECIPE)["model"]
-    arguments = ("caption", model, archive, "--out", out := archive.parent / "out.jsonl")
+    arguments = ("caption", model, archive, *EVEN, "--out", out := archive.parent / "out.jsonl")
     with driver(cluster, tmp_path / "log", *arguments) as wait_for:
         wait_for(lambda: out.exists() and (remote_home / "captions").rglob("part-*"))
     early = list(map(json.loads, read_text(out).splitlines()))

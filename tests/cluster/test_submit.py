@@ -8,12 +8,14 @@ from pathlib import Path
 
 import mlflow
 import numpy as np
+import psutil
 import pytest
 
 from components.datasets.synthetic import generate_dataset
 from components.transfer import copy_folder
 from infra.ray_runtime import CODE_ROOT
 from tests.helpers import TINY_RECIPE, reelcap, reelcap_json, stored_values
+from tests.infra.test_loopback import is_loopback
 from tests.servers import free_ports
 from workflows import video_pipeline
 
@@ -30,9 +32,12 @@ def test_extraction_training_and_a_sweep_run_as_jobs(
     shutil.copy(CODE_ROOT / "workflows/recipes/multi-attention.yaml", tmp_path / "recipe.yaml")
     (tmp_path / "study.yaml").write_text("recipe: recipe.yaml\ngrid: {model.dropout: [0, 0.3]}\n")
 
+    features = tmp_path / "even.yaml"  # so that no node has to compile the keyframe kernels
+    features.write_text(Path(tiny_set).read_text().replace("count", "method: uniform, count"))
+
     def submit(*command):
         arguments = ("submit", "--address", cluster.dashboard, "--json", "--", *command)
-        return reelcap_json(*arguments, "--features", tiny_set, cwd=tmp_path)["result"]
+        return reelcap_json(*arguments, "--features", features, cwd=tmp_path)["result"]
 
     assert submit("extract", clips)["extracted"] == count
     settings = ("--size", "small", *TINY_RECIPE)
@@ -50,11 +55,19 @@ def test_extraction_training_and_a_sweep_run_as_jobs(
     client = mlflow.MlflowClient(os.environ["MLFLOW_TRACKING_URI"])
     assert client.get_run(trained["run_id"]).data.params["train.workers"] == "2"
     assert client.get_run(swept["best"]["run_id"]).info.status == "FINISHED"
-    on_cluster = stored_values(clips, tiny_set)
+    on_cluster = stored_values(clips, str(features))
     monkeypatch.setenv("REELCAP_HOME", str(home))
     monkeypatch.setattr(video_pipeline, "MOST_VIDEOS_IN_PROCESS", count)
-    for theirs, ours in zip(on_cluster, stored_values(tmp_path / "clips", tiny_set), strict=True):
+    for theirs, ours in zip(
+        on_cluster, stored_values(tmp_path / "clips", str(features)), strict=True
+    ):
         np.testing.assert_allclose(theirs, ours, rtol=0.02, atol=1e-4)
+
+
+def test_the_nodes_listen_on_loopback_only(cluster):
+    pids = {own.pid for own in cluster.processes("")}
+    sockets = [own for own in psutil.net_connections() if own.pid in pids]
+    assert sockets and all(is_loopback(own.laddr.ip) for own in sockets)
 
 
 def test_the_exit_code_is_the_jobs(cluster, remote_home, bucket):

@@ -3,15 +3,50 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from components.errors import InputError
-from infra.budget import Pool, Resources, extraction_pools, launcher_pool, training_pool, trial_pool
+from infra.budget import (
+    Pool,
+    Resources,
+    bundles,
+    extraction_pools,
+    is_outgrown,
+    launcher_pool,
+    training_pool,
+    trial_pool,
+)
+
+NODES = st.lists(st.integers(1, 64), min_size=1, max_size=6)
 
 
-@given(st.integers(1, 256), st.integers(0, 8), st.integers(0, 2**40), st.integers(1, 999))
-def test_extraction_always_fits(cpus, gpus, memory, batches):
-    pools = extraction_pools(Resources(cpus, gpus, memory), batches)
-    assert all(pool.workers >= 1 for pool in pools)
-    assert sum(pool.workers * pool.cpus for pool in pools) <= cpus
+def fits(parts, nodes):
+    """Whether parts of one size can be placed, none across two nodes."""
+    cpus = [part["CPU"] for part in parts if part.get("CPU")]
+    return not cpus or sum(node // max(cpus) for node in nodes) >= len(cpus)
+
+
+@given(NODES, st.integers(0, 8), st.integers(0, 2**40), st.integers(1, 999), st.booleans())
+def test_extraction_always_fits(nodes, gpus, memory, batches, apart):
+    pools = extraction_pools(Resources(sum(nodes), gpus, memory, tuple(nodes)), batches, apart)
+    assert len(pools) == 1 + (apart or gpus > 0) and all(pool.workers >= 1 for pool in pools)
+    assert fits(bundles(pools), nodes)
+    assert sum(p.workers * p.cpus for p in pools) == sum(b.get("CPU", 0) for b in bundles(pools))
     assert sum(pool.workers * pool.gpus for pool in pools) == min(gpus, batches)
+
+
+@given(NODES, st.data())
+def test_no_trainer_or_trial_is_larger_than_a_node(nodes, data):
+    resources = Resources(sum(nodes), 0, 2**40, tuple(nodes))
+    workers = data.draw(st.integers(1, sum(nodes)))
+    for pool in (training_pool(resources, workers), trial_pool(resources, workers, 1)):
+        assert pool.cpus >= 1 and fits(bundles([pool]), nodes)
+
+
+@pytest.mark.parametrize(
+    ("cpus", "gpus", "memory", "grows"),
+    [(0, 0, 99, False), (3, 0, 99, False), (4, 0, 99, True), (4, 0, 16, False)],
+)
+def test_pools_start_again_only_for_much_more(cpus, gpus, memory, grows):
+    whole = Resources(8 + cpus, gpus, memory * 2**30)
+    assert is_outgrown([Pool(8, 0.5)] * 2, whole, Resources(cpus, gpus, 0), 999) == grows
 
 
 def test_more_trainers_than_fit_is_an_error_and_not_a_wait():

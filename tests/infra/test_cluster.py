@@ -1,0 +1,56 @@
+"""Growing and waiting, on a real Ray that is told it could have more nodes."""
+
+import json
+from collections import Counter
+
+import pytest
+from ray._private.ray_constants import AUTOSCALER_RESOURCE_REQUEST_CHANNEL
+from ray._raylet import GCS_AUTOSCALER_CLUSTER_CONFIG_KEY, GCS_AUTOSCALER_STATE_NAMESPACE
+from ray.core.generated.autoscaler_pb2 import ClusterConfig
+from ray.experimental.internal_kv import (
+    _internal_kv_del,
+    _internal_kv_get,
+    _internal_kv_put,
+)
+
+from components.errors import InputError
+from infra import cluster
+from infra.ray_runtime import start_ray
+
+WHERE = {"key": GCS_AUTOSCALER_CLUSTER_CONFIG_KEY, "namespace": GCS_AUTOSCALER_STATE_NAMESPACE}
+
+
+@pytest.fixture
+def autoscaled(monkeypatch):
+    start_ray()
+    monkeypatch.setattr(cluster, "is_local", lambda: False)
+    groups = [
+        {"name": "head", "resources": {"CPU": 0}, "max_count": 1},
+        {"name": "decoding", "resources": {"CPU": 256}, "max_count": 3},
+        {"name": "networks", "resources": {"CPU": 8, "GPU": 4}, "max_count": 4},
+    ]
+    _internal_kv_put(value=ClusterConfig(node_group_configs=groups).SerializeToString(), **WHERE)
+    yield
+    _internal_kv_del(**WHERE)
+
+
+def requested():
+    bundles = json.loads(_internal_kv_get(AUTOSCALER_RESOURCE_REQUEST_CHANNEL))
+    return Counter(name for own in bundles for name in own.get("resources", own))
+
+
+def test_the_autoscaler_is_asked_for_no_more_than_it_may_add(autoscaled):
+    assert (cluster.possible().cpus, cluster.possible().gpus) == (800, 16)
+    with cluster.asking_for(20, 99):
+        assert requested() == {"CPU": 20, "GPU": 16}
+    assert not requested()
+
+
+def test_a_wait_for_nodes_is_announced_and_ends(autoscaled, monkeypatch, capsys):
+    with pytest.raises(InputError, match="needs 17 GPUs"):
+        cluster.wait_for(lambda room: room.gpus >= 17, "17 GPUs")
+    monkeypatch.setattr(cluster, "_SECONDS_FOR_A_RELEASE", 0)
+    monkeypatch.setattr(cluster, "_MOST_SECONDS_FOR_NEW_NODES", 1)
+    with pytest.raises(InputError, match="see why none starts"):
+        cluster.wait_for(lambda room: room.gpus >= 16, "16 GPUs")
+    assert capsys.readouterr().err == "Waiting for 16 GPUs: nodes are starting.\n"

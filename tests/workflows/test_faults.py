@@ -1,0 +1,138 @@
+"""On one machine: decoders that hang or crash, interruptions, and jobs that share a store."""
+
+import errno
+import os
+import signal
+import subprocess
+import threading
+import time
+from contextlib import closing
+
+import pyarrow.parquet as pq
+import pytest
+
+from components.errors import InputError
+from components.extractors import stages
+from components.keyframes import picking
+from infra import parts
+from infra.feature_catalog import FeatureCatalog
+from infra.ray_data import map_batches
+from infra.ray_runtime import start_ray
+from tests.helpers import TINY_RECIPE, command
+from tests.servers import wait_until
+from workflows import caption as captioning
+from workflows.extract import extract
+from workflows.keyframes import keyframes
+from workflows.train import train
+
+
+@pytest.fixture
+def faulty_decoder(monkeypatch):
+    decode = picking.decode_frames
+
+    def faulty(path, *arguments):
+        for frame in decode(path, *arguments):
+            if frame.index == 2 and path.stem == "clip001":
+                os.kill(os.getpid(), signal.SIGSTOP)
+            if frame.index == 2 and path.stem == "clip004":
+                os.kill(os.getpid(), signal.SIGKILL)
+            time.sleep(0.2 * (path.stem == "clip007"))  # slow, and longer than the limit in all
+            yield frame
+
+    monkeypatch.setenv("REELCAP_DECODE_TIMEOUT", "3")
+    monkeypatch.setattr(picking, "decode_frames", faulty)
+    return lambda: monkeypatch.setattr(picking, "decode_frames", decode)
+
+
+def test_a_hang_and_a_crash_fail_alone_and_are_tried_again(shapes, tiny_set, faulty_decoder):
+    report = extract(shapes, tiny_set, ["frames.method=uniform"])
+    hung, crashed = (row["error"] for row in report["errors"])
+    assert "clip001.mp4: the decoder gave no frame for 3 s" in hung
+    assert "clip004.mp4: the decoder crashed" in crashed
+    assert report["extracted"] == 10
+    rows = keyframes(
+        [str(shapes / f"videos/clip00{n}.mp4") for n in (3, 4, 5)], None, ["frames.method=uniform"]
+    )
+    assert ["error" in row for row in rows] == [False, True, False]
+    faulty_decoder()
+    assert extract(shapes, tiny_set, ["frames.method=uniform"])["extracted"] == 2
+
+
+def test_a_network_that_fails_on_one_video_loses_no_other(shapes, tiny_set, monkeypatch):
+    run = stages.NetworkStage._run
+
+    def picky(self, name, jobs):
+        assert all(job.video.stem != "clip002" for job in jobs), "too odd"
+        run(self, name, jobs)
+
+    monkeypatch.setattr(stages.NetworkStage, "_run", picky)
+    report = extract(shapes, tiny_set)
+    assert report["extracted"] == 11 and "too odd" in report["errors"][0]["error"]
+
+
+def test_workers_that_keep_dying_end_in_a_message():
+    def stage():
+        return lambda batch: batch if batch != [0] else os._exit(1)
+
+    start_ray()
+    with pytest.raises(InputError, match="keep failing"):
+        list(map_batches([[0]], [stage]))
+
+
+def test_two_jobs_fill_one_store_at_once(shapes, tiny_set):
+    jobs = [subprocess.Popen(command("extract", shapes, "--features", tiny_set)) for _ in range(2)]
+    assert [job.wait() for job in jobs] == [0, 0]
+    clips = pq.read_table(FeatureCatalog().summary()[0]["folder"]).column("clip").to_pylist()
+    assert len(clips) == len(set(clips)) == 12
+
+
+def test_rows_are_saved_while_no_more_come_and_outlive_a_full_disk(monkeypatch):
+    saved, is_full, tried = {}, True, threading.Event()
+
+    def save(rows):
+        tried.set()
+        if is_full:
+            raise OSError(errno.ENOSPC, "full")
+        saved.update(rows)
+
+    monkeypatch.setattr(parts, "PART_SECONDS", 0.01)
+    with closing(parts.PartWriter(save)) as writer:
+        writer.add("a", 1)
+        assert tried.wait(10)
+        time.sleep(0.1)
+        with pytest.raises(OSError, match="full"):
+            writer.add("b", 2)
+        is_full = False
+        writer.close()
+        writer.add("c", 3)
+        wait_until(lambda: len(saved) == 3, 10)
+
+
+def test_captioning_continues_and_serves_nothing_stale(dataset, tiny_set, tmp_path, monkeypatch):
+    model = train("multi-attention", dataset, tiny_set, "small", overrides=TINY_RECIPE)["model"]
+    results, done, most = captioning.VideoCaptioner.results, [], 5
+
+    def watched(self, videos, allow_ray):
+        for video, result in results(self, videos, allow_ray):
+            if len(done) == most:
+                raise KeyboardInterrupt
+            done.append(video.stem)
+            yield video, result
+
+    def run(*overrides):
+        done.clear()
+        return captioning.caption(model, [dataset / "videos"], tmp_path / "out.csv", overrides)
+
+    monkeypatch.setattr(captioning.VideoCaptioner, "results", watched)
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 1 + 5
+    most = None
+    whole = run()
+    assert (len(whole), len(done)) == (12, 7)
+    assert run() == whole and not done
+
+    (dataset / "videos/clip003.mp4").write_bytes(b"broken")
+    for _ in range(2):
+        assert "error" in run()[3] and done == ["clip003"]
+    assert len(run("decode.max_words=1")[0]["caption"].split()) == 1
