@@ -10,8 +10,10 @@ import os
 import re
 import secrets
 import shutil
+import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -101,7 +103,7 @@ def start_ray() -> None:
     shared = _EVERYWHERE | user_settings() | {"REELCAP_HOME": home_name(), _JOINED: "1"}
     # Ray puts the current folder first on its workers' import path, where a user's own
     # `components` package would hide ours.
-    with contextlib.chdir(CODE_ROOT):
+    with contextlib.chdir(CODE_ROOT), keeping_handler(signal.SIGTERM):
         if not is_local():
             os.environ["RAY_OVERRIDE_JOB_RUNTIME_ENV"] = "1"  # a job may have set some already
             try:
@@ -139,6 +141,17 @@ def on_every_node(function: Callable[[], T]) -> list[T]:
         with contextlib.suppress(ray.exceptions.RayError):
             results.append(ray.get(asked))
     return results
+
+
+@contextlib.contextmanager
+def keeping_handler(number: signal.Signals) -> Iterator[None]:
+    """Ray takes over signals for good."""
+    handler = signal.getsignal(number)
+    try:
+        yield
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(number, handler)
 
 
 @contextlib.contextmanager

@@ -3,7 +3,6 @@
 import logging
 import pickle
 import signal
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ from components.errors import InputError
 from components.progress import note
 from infra import budget, cluster
 from infra.home import home
-from infra.ray_runtime import is_verbose, on_node, reason_of, start_ray
+from infra.ray_runtime import is_verbose, keeping_handler, on_node, reason_of, start_ray
 from infra.sharing import ray_storage, require_shared
 
 Send = Callable[[Any], None]
@@ -121,12 +120,9 @@ def _forwarding(messages: Any, receive: Send) -> Iterator[None]:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Ray Train takes over Ctrl-C for good, and answers it by exiting with status 0."""
-    handler = signal.getsignal(signal.SIGINT)
+    """Ray Train answers Ctrl-C by exiting with status 0."""
     try:
-        yield
+        with keeping_handler(signal.SIGINT):
+            yield
     except SystemExit:
         raise KeyboardInterrupt from None
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)
