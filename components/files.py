@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zlib
 from collections import Counter
 from typing import Any
@@ -61,9 +62,12 @@ def fingerprint(path: Location) -> str:
         return f"{status.st_size}-{status.st_mtime_ns}"
     if not path.is_file():  # a pipe would block
         raise VideoError(f"{path} is not a regular file. Save it as one.")
+    # The ends are read too, because copying tools can keep or fix a file's time.
+    return f"{status.st_size}-{status.st_mtime_ns}-{checksum_of_ends(path)}"
+
+
+def checksum_of_ends(path: Location) -> str:
     with path.open("rb") as file:
-        # The ends are read too, because copying tools can keep or fix a file's time.
         ends = file.read(_SAMPLE_BYTES)
-        file.seek(max(0, status.st_size - _SAMPLE_BYTES))
-        ends += file.read(_SAMPLE_BYTES)
-    return f"{status.st_size}-{status.st_mtime_ns}-{zlib.crc32(ends):08x}"
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _SAMPLE_BYTES))
+        return f"{zlib.crc32(ends + file.read(_SAMPLE_BYTES)):08x}"

@@ -23,7 +23,7 @@ from components.training.clips import ClipSet, Room, StreamTable
 from components.transfer import copy_folder, local_copy, written_folder
 from components.validation import read_yaml, validate
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST, _RECIPE, _WEIGHTS = "model.json", "recipe.yaml", "weights.safetensors"
 
 
@@ -58,10 +58,17 @@ class SavedModel:
         weights = hashlib.sha256()
         for tensor in self.model.state_dict().values():
             weights.update(tensor.cpu().contiguous().numpy().tobytes())
-        corpus = getattr(self.model, "corpus", None)
+        corpus, neighbours = getattr(self.model, "corpus", None), self.model.neighbours
         words = self.model.tokenizer.decode(list(range(len(self.model.tokenizer))))
         return digest(
-            [weights.hexdigest(), words, corpus and corpus.sentences, self.recipe, self.muted]
+            [
+                weights.hexdigest(),
+                words,
+                corpus and corpus.sentences,
+                neighbours and neighbours.captions,
+                self.recipe,
+                self.muted,
+            ]
         )
 
     def _write(self, folder: Path) -> None:

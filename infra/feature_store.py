@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
@@ -13,11 +13,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from components.extractors.feature_set import Features
+from components.files import read_json, write_json
 from components.locations import Location
 from infra.locks import exclusively
-from infra.parts import damaged, opened_part, part_files, write_part
+from infra.parts import damaged, opened_part, part_files, version_of, write_part
 
-FORMAT_VERSION = 1
+# The columns are those of version 1, whose pictures were not always as a player shows them.
+FORMAT_VERSION = 2
 _READING_THREADS = 16  # a bucket answers slowly, but many at once
 
 
@@ -45,6 +47,7 @@ class StreamStore:
         self.folder = folder
         self._read: set[Location] = set()
         self._entries: dict[ClipKey, Entry] = {}
+        self._first_version: set[Location] = set()
 
     def parts(self) -> list[Location]:
         return part_files(self.folder)
@@ -53,10 +56,27 @@ class StreamStore:
         """Of several rows for one key, the newest counts. A further call reads only new parts."""
         unread = [part for part in self.parts() if part not in self._read]
         with ThreadPoolExecutor(1 if isinstance(self.folder, Path) else _READING_THREADS) as pool:
-            for entries in pool.map(_entries_of, unread):
+            for entries in pool.map(self._entries_of, unread):
                 self._entries |= entries
         self._read.update(unread)
         return self._entries
+
+    def set_aside(self, judge: Callable[[list[ClipKey]], dict[ClipKey, bool]]) -> None:
+        """Leaves out of the index the rows of version 1 that `judge` calls outdated.
+
+        Its verdicts are kept, so each row is judged once. It may pass over some.
+        """
+        old = [key for key, entry in self.index().items() if entry.part in self._first_version]
+        path = self.folder / "_judged.json"
+        verdicts = {
+            ClipKey(*key): is_outdated
+            for *key, is_outdated in (read_json(path) if old and path.exists() else ())
+        }
+        if new := judge([key for key in old if key not in verdicts]):
+            verdicts |= new
+            write_json(path, [[*key, is_outdated] for key, is_outdated in verdicts.items()])
+        for key in filter(verdicts.get, old):
+            del self._entries[key]
 
     def append_missing(self, rows: dict[ClipKey, Features]) -> None:
         """Leaves out what another job has stored meanwhile."""
@@ -82,17 +102,18 @@ class StreamStore:
         }
         write_part(self.folder, pa.table(columns), FORMAT_VERSION)
 
-
-def _entries_of(part: Location) -> dict[ClipKey, Entry]:
-    with opened_part(part, FORMAT_VERSION) as file:
-        width = file.schema_arrow.field("features").type.value_type.list_size
-        columns = file.read(["clip", "fingerprint", "steps", "checksum"]).to_pydict()
-    return {
-        ClipKey(clip, fingerprint): Entry(part, row, steps, width, checksum)
-        for row, (clip, fingerprint, steps, checksum) in enumerate(
-            zip(*columns.values(), strict=True)
-        )
-    }
+    def _entries_of(self, part: Location) -> dict[ClipKey, Entry]:
+        with opened_part(part, FORMAT_VERSION) as file:
+            if version_of(file) == "1":
+                self._first_version.add(part)
+            width = file.schema_arrow.field("features").type.value_type.list_size
+            columns = file.read(["clip", "fingerprint", "steps", "checksum"]).to_pydict()
+        return {
+            ClipKey(clip, fingerprint): Entry(part, row, steps, width, checksum)
+            for row, (clip, fingerprint, steps, checksum) in enumerate(
+                zip(*columns.values(), strict=True)
+            )
+        }
 
 
 def read_entries(entries: Sequence[Entry]) -> Iterator[tuple[int, Features]]:

@@ -45,11 +45,14 @@ def opened_part(part: Location, newest_version: int) -> Iterator[pq.ParquetFile]
             part.reaching() if isinstance(part, BucketPath) else nullcontext(),
             pq.ParquetFile(part if isinstance(part, Path) else part.open("rb")) as file,
         ):
-            version = (file.schema_arrow.metadata or {}).get(_VERSION_KEY, b"none")
-            require_version(version.decode(), newest_version, part)
+            require_version(version_of(file), newest_version, part)
             yield file
     except (pa.ArrowInvalid, OSError):
         raise damaged(part) from None
+
+
+def version_of(file: pq.ParquetFile) -> str:
+    return str((file.schema_arrow.metadata or {}).get(_VERSION_KEY, b"none").decode())
 
 
 def damaged(part: Location) -> InputError:

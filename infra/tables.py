@@ -1,9 +1,10 @@
-"""Writing rows of text as JSON Lines, CSV or Parquet."""
+"""Writing rows as JSON Lines, CSV or Parquet, and timed captions as subtitles."""
 
 import csv
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,44 +12,60 @@ import pyarrow.parquet as pq
 from components.errors import InputError
 from components.locations import Location
 from components.transfer import require_writable_folder, written_atomically
+from infra.subtitles import subrip, webvtt
 
-Rows = Sequence[dict[str, str]]
+Rows = Sequence[dict[str, Any]]
+Columns = Mapping[str, type]  # str or float
+
+SUBTITLES = {".srt": subrip, ".vtt": webvtt}
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def check_table_path(path: Location) -> None:
     require_writable_folder(path.parent)
-    if path.suffix.lower() not in _WRITERS or path.is_dir():
-        raise InputError(f"Can't write {path}. Name a file that ends in {', '.join(_WRITERS)}.")
+    if path.suffix.lower() not in (suffixes := [*_WRITERS, *SUBTITLES]) or path.is_dir():
+        raise InputError(f"Can't write {path}. Name a file that ends in {', '.join(suffixes)}.")
 
 
-def write_table(rows: Rows, columns: Sequence[str], path: Location) -> None:
+def write_table(rows: Rows, columns: Columns, path: Location) -> None:
     with written_atomically(path) as draft:
-        _WRITERS[path.suffix.lower()](rows, columns, draft)
+        if as_subtitles := SUBTITLES.get(path.suffix.lower()):
+            draft.write_text(as_subtitles(rows), encoding="utf-8")
+        else:
+            _WRITERS[path.suffix.lower()](rows, columns, draft)
 
 
-def _write_jsonl(rows: Rows, _columns: Sequence[str], path: Path) -> None:
+def _write_jsonl(rows: Rows, _columns: Columns, path: Path) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
-def _write_csv(rows: Rows, columns: Sequence[str], path: Path) -> None:
+def _write_csv(rows: Rows, columns: Columns, path: Path) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
-        writer.writerows([_as_text(row.get(column, "")) for column in columns] for row in rows)
+        writer.writerows([_as_text(str(row.get(name, ""))) for name in columns] for row in rows)
 
 
 def _as_text(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
-def _write_parquet(rows: Rows, columns: Sequence[str], path: Path) -> None:
-    schema = pa.schema([(column, pa.string()) for column in columns])
-    pq.write_table(pa.Table.from_pylist(list(rows), schema), path)
+def _write_parquet(rows: Rows, columns: Columns, path: Path) -> None:
+    def cells(name: str) -> pa.Array:
+        values = (row.get(name) for row in rows)
+        if columns[name] is float:
+            return pa.array(values, pa.float64())
+        # A file's name need not be UTF-8.
+        return pa.array(
+            (own and own.encode(errors="backslashreplace") for own in values), pa.string()
+        )
+
+    pq.write_table(pa.table({name: cells(name) for name in columns}), path)
 
 
-_WRITERS: dict[str, Callable[[Rows, Sequence[str], Path], None]] = {
+_WRITERS: dict[str, Callable[[Rows, Columns, Path], None]] = {
     ".jsonl": _write_jsonl,
     ".csv": _write_csv,
     ".parquet": _write_parquet,

@@ -182,7 +182,13 @@ def evaluate(
 def caption(
     model: Model,
     arguments: Videos,
-    out: Annotated[str | None, typer.Option(help="A .jsonl, .csv or .parquet file.")] = None,
+    out: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A .jsonl, .csv, .parquet, .srt or .vtt file."),
+    ] = None,
+    scenes: Annotated[
+        bool, typer.Option("--scenes", help="Caption each scene, with its times.")
+    ] = False,
     features: Annotated[str | None, FEATURES] = None,
     json: Json = False,
     verbose: Verbose = False,
@@ -192,7 +198,10 @@ def caption(
         from workflows.caption import caption
 
         paths, overrides = paths_and_overrides(arguments)
-        show(caption(model, paths, maybe_location(out), overrides, features), display.captions)
+        show(
+            caption(model, paths, maybe_location(out), overrides, features, scenes),
+            display.captions,
+        )
 
 
 @app.command()

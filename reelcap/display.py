@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
+from components.progress import note
+
 Result = dict[str, Any]
 
 _SAMPLE_CAPTIONS = 5
@@ -32,7 +34,8 @@ def keyframes(rows: list[Result], console: Console) -> None:
 
 def captions(rows: list[Result], console: Console) -> None:
     for row in rows:
-        _video_line(row, row.get("caption", ""), console)
+        times = f"{row['start']:.2f} to {row['end']:.2f} s: " if "start" in row else ""
+        _video_line(row, times + row.get("caption", ""), console)
 
 
 def extraction(result: Result, console: Console) -> None:
@@ -153,6 +156,8 @@ def _video_line(row: Result, text: str, console: Console) -> None:
     # Not through rich, which would take minutes over a million lines.
     line = f"Failed: {row['error']}" if "error" in row else f"{row['video']}: {text}"
     print(line, file=console.file)
+    if "warning" in row:
+        note(row["warning"])
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

@@ -23,8 +23,8 @@ class Model:
         """One caption per video, in order. A video that fails gets None, and a warning says why."""
         rows = self.caption_rows(paths)
         for row in rows:
-            if "error" in row:
-                warnings.warn(row["error"], stacklevel=2)
+            if problem := row.get("error") or row.get("warning"):
+                warnings.warn(problem, stacklevel=2)
         return [row.get("caption") for row in rows]
 
     def caption_rows(self, paths: AnyPath | Iterable[AnyPath]) -> list[dict[str, str]]:

@@ -22,6 +22,13 @@ CLIPS = make_clips(widths=STREAMS, timed=True)
 
 _BLOCKS = {"width": 16, "heads": 2, "block_dropout": 0.0}
 TINY = {
+    "flagship": {
+        "width": 24,
+        "neighbours": 64,
+        "feature_dropout": 0.0,
+        "step_dropout": 0.0,
+        "guidance_dropout": 0.0,
+    },
     "multi-attention": {"encoder_width": 16, "attention_width": 8},
     "stacked-lstm": {"width": 24},
     "semantic-guidance": _BLOCKS
@@ -30,6 +37,8 @@ TINY = {
     "retrieval-guided": {"width": 24, "draft_share": 0.0},
 }
 VARIANTS = {
+    "flagship/small": {"tie_words": True},
+    "flagship/unguided": {"guidance": False},
     "multi-attention/base": {"variant": "base"},
     "multi-attention/base-batch-norm": {"variant": "base-batch-norm"},
     "multi-attention/stacked": {"variant": "stacked"},

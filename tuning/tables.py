@@ -77,7 +77,7 @@ def for_dashboard(rows: Sequence[Row]) -> Table:
 def write_tables(rows: Sequence[Row], folder: Path) -> None:
     table = for_programs(rows)
     texts = [{n: "" if v is None else str(v) for n, v in own.items()} for own in table.records()]
-    write_table(texts, table.columns, folder / "table.csv")
+    write_table(texts, dict.fromkeys(table.columns, str), folder / "table.csv")
     (folder / "table.md").write_text(markdown(for_people(rows)), encoding="utf-8")
     (folder / "table.tex").write_text(latex(for_people(rows)), encoding="utf-8")
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from components.datasets.leaks import find_leaks
 from components.datasets.loading import load_dataset
 from components.datasets.table import parse_split
 from components.errors import InputError
@@ -32,7 +33,7 @@ def evaluate(
     dataset, split = load_dataset(source), parse_split(split, "--split")
     if not (clips := dataset.split(split)):
         raise InputError(f"{source} has no {split} clips. Choose another --split.")
-    for leak in dataset.leaks:
+    for leak in find_leaks(dataset):
         note(leak)
     saved = open_model(model, parse_overrides(overrides), set_name, dataset.clips)
     extraction = ensure_features(dataset, clips, saved.features)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from components.datasets.loading import load_dataset
@@ -11,6 +12,7 @@ from components.errors import InputError, name_some
 from components.extractors.feature_set import FeatureSet
 from components.extractors.weights import pinned
 from components.locations import Location
+from components.media.span import Footage
 from components.progress import note
 from components.validation import parse_overrides
 from infra.feature_catalog import FeatureCatalog
@@ -18,6 +20,7 @@ from infra.feature_store import ClipKey, Entry, StreamStore
 from infra.home import home
 from infra.parts import PartWriter
 from infra.sharing import require_shared
+from workflows.older_features import outdated
 from workflows.presets import load_feature_set, override_features, split_overrides
 from workflows.video_keys import video_keys
 
@@ -34,7 +37,8 @@ class Extraction:
     views: dict[str, dict[str, Entry]] = field(default_factory=dict)  # by view, then by clip id
     extracted: int = 0
     missing: list[str] = field(default_factory=list)  # clip ids
-    errors: dict[Location, str] = field(default_factory=dict)
+    errors: dict[Footage, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)  # of damaged videos, as they are extracted
 
     def require(self, split: str) -> None:
         if not any(clip.split == split for clip in self.clips):
@@ -51,6 +55,7 @@ class Extraction:
             "missing": len(self.missing),
             "missing_clips": self.missing,
             "errors": [{"video": str(path), "error": why} for path, why in self.errors.items()],
+            "warnings": self.warnings,
         }
 
 
@@ -87,8 +92,8 @@ def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSe
     else:
         result = _extract_missing(clips, features, catalog)
         lacking, remedy = "video file", "Put the videos in its folder, or import features."
-    for error in result.errors.values():
-        note(error)
+    for problem in (*result.warnings, *result.errors.values()):
+        note(problem)
     for name, entries in result.entries.items():
         if absent := sum(not entry.steps for entry in entries):
             note(f"{absent} of {len(entries)} clips have no {name}, which is masked for them.")
@@ -107,13 +112,16 @@ def _extract_missing(
     clips: Sequence[Clip], features: FeatureSet, catalog: FeatureCatalog
 ) -> Extraction:
     result = Extraction(features, missing=[clip.id for clip in clips if clip.video is None])
-    videos = {clip.video: _wanted(clip, features) for clip in clips if clip.video}
+    videos = {own: _wanted(clip, features) for clip in clips if (own := clip.footage)}
     if not videos:
         return result
     result.features = features = pinned(features)
     catalog.record(features)
     keys, result.errors = video_keys(videos)
     stores = _stores(features, catalog)
+    for name, store in stores.items():
+        if features.streams[features.source_of(name)[0]].kind != "audio":
+            store.set_aside(partial(outdated, keys))
     stored = _indexes(stores)
     lacking = {
         video: streams
@@ -123,14 +131,16 @@ def _extract_missing(
     if lacking:
         _run_pipeline(result, lacking, keys, stores)
         stored = _indexes(stores)
-    _collect(result, {clip: keys[clip.video] for clip in clips if clip.video in keys}, stored)
+    _collect(
+        result, {clip: keys[own] for clip in clips if (own := clip.footage) in keys and own}, stored
+    )
     return result
 
 
 def _run_pipeline(
     result: Extraction,
-    lacking: dict[Location, tuple[str, ...]],
-    keys: dict[Location, ClipKey],
+    lacking: dict[Footage, tuple[str, ...]],
+    keys: dict[Footage, ClipKey],
     stores: dict[str, StreamStore],
 ) -> None:
     # Imported here, so that a run with nothing to extract doesn't wait for PyTorch.
@@ -147,13 +157,14 @@ def _run_pipeline(
             name: stack.enter_context(closing(PartWriter(stores[name].append_missing)))
             for name in needed
         }
-        for job in pipeline.run([VideoJob(video, names) for video, names in lacking.items()]):
+        for job in pipeline.run([VideoJob(v, names, span) for (v, span), names in lacking.items()]):
             if job.error:
-                result.errors[job.video] = job.error
+                result.errors[job.footage] = job.error
                 continue
             result.extracted += 1
+            result.warnings += [job.warning] if job.warning else []
             for name, values in job.features.items():
-                writers[name].add(keys[job.video], values, values.values.nbytes)
+                writers[name].add(keys[job.footage], values, values.values.nbytes)
 
 
 def _wanted(clip: Clip, features: FeatureSet) -> list[str]:

@@ -16,8 +16,8 @@ from components.errors import VideoError
 from components.files import fingerprint
 from components.keyframes.config import FrameRule
 from components.keyframes.picking import PickedFrames, even_indices
-from components.locations import Location
 from components.media.guard import Guarded
+from components.media.span import Footage, Span
 from components.model_folder import SavedModel
 from components.training.clips import ClipSet
 
@@ -40,7 +40,7 @@ def gallery_page(
     best, rest, worst = order[:ends], order[ends:-ends], order[ends:][::-1][:ends]
 
     def card(row: int) -> dict[str, Any]:
-        shown = _frames(table[row].video, saved.features.frames)
+        shown = _frames(table[row].footage, saved.features.frames)
         return dict(rows[row]) | shown | _explained(saved, clips, row, rows[row]["caption"])
 
     return _template().render(
@@ -73,18 +73,18 @@ def _explained(saved: SavedModel, clips: ClipSet, row: int, caption: str) -> dic
     }
 
 
-def _frames(video: Location | None, rule: FrameRule) -> dict[str, Any]:
-    if video is None:
+def _frames(footage: Footage | None, rule: FrameRule) -> dict[str, Any]:
+    if footage is None:
         return {"problem": "There is no video file."}
     try:
-        return {"frames": _thumbnails(video, fingerprint(video), rule)}
+        return {"frames": _thumbnails(footage, fingerprint(footage.video), rule)}
     except Exception as error:  # with imported features, nothing has read this video before
-        return {"problem": VideoError.describe(video, error)}
+        return {"problem": VideoError.describe(footage.video, error)}
 
 
 @functools.lru_cache(maxsize=512)  # a sweep's trials mostly agree on the best and the worst
-def _thumbnails(video: Location, _fingerprint: str, rule: FrameRule) -> list[_Thumbnail]:
-    return _decoder()(video, rule)
+def _thumbnails(footage: Footage, _fingerprint: str, rule: FrameRule) -> list[_Thumbnail]:
+    return _decoder()(footage.video, rule, footage.span)
 
 
 @functools.cache
@@ -92,8 +92,8 @@ def _decoder() -> Guarded[list[_Thumbnail]]:
     return Guarded(_draw_thumbnails)
 
 
-def _draw_thumbnails(video: Path, rule: FrameRule) -> list[_Thumbnail]:
-    picked, thumbnails = PickedFrames(video, rule), []
+def _draw_thumbnails(video: Path, rule: FrameRule, span: Span | None) -> list[_Thumbnail]:
+    picked, thumbnails = PickedFrames(video, rule, span=span), []
     moments = sorted(set(picked.selection.moments))
     moments = [moments[n] for n in even_indices(len(moments), min(len(moments), _MOST_FRAMES))]
     for moment, picture in zip(moments, picked.pictures(m.frame for m in moments), strict=True):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from components.datasets.leaks import find_leaks
 from components.datasets.loading import load_dataset
 from components.datasets.table import SPLITS
 from components.locations import Location
@@ -14,6 +15,6 @@ def inspect(source: Location) -> dict[str, Any]:
         "clips": {name: len(clips) for name, clips in splits.items()},
         "videos": {name: sum(1 for c in clips if c.video) for name, clips in splits.items()},
         "captions": {name: sum(len(c.captions) for c in clips) for name, clips in splits.items()},
-        "problems": list(dataset.problems),
+        "problems": [*find_leaks(dataset), *dataset.problems],
         "missing_clips": [clip.id for clip in dataset.clips if clip.video is None],
     }

@@ -4,6 +4,7 @@ import importlib.util
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from components.datasets.leaks import find_leaks
 from components.datasets.table import SPLITS, Dataset
 from components.errors import InputError
 from components.extractors.feature_set import FeatureSet
@@ -11,6 +12,7 @@ from components.locations import Location
 from components.model_folder import SavedModel
 from components.progress import note, note_once
 from components.recipe import Recipe, parse_recipe
+from components.retrieval.neighbours import USUAL_NEIGHBOURS
 from components.settings import digest
 from components.training.config import TrainConfig
 from components.validation import Tree, merge
@@ -68,14 +70,16 @@ def settle(
         changes = merge(changes, {"train": {"engine": "torch"}})
     recipe = parse_recipe(merge(asdict(recipe), changes), "overrides")
     recipe = replace(recipe, model=recipe.model.resolved())
+    if recipe.decode.samples and recipe.model.neighbours is None:
+        recipe = replace(recipe, model=replace(recipe.model, neighbours=USUAL_NEIGHBOURS))
     inherits = initial is not None and recipe.features == initial.features.name
     features = initial.features if initial and inherits else load_feature_set(recipe.features)
     return recipe, override_features(features, feature_changes)
 
 
 def check_dataset(dataset: Dataset) -> None:
-    if dataset.leaks:
-        raise InputError(dataset.leaks[0])
+    if leaks := find_leaks(dataset):
+        raise InputError(leaks[0])
     if not dataset.split("train"):
         raise InputError(f"{dataset.source} has no train clips. Put some in that split.")
 

@@ -1,24 +1,23 @@
 """What a video's results are stored under."""
 
+import functools
 from collections.abc import Iterable
 
 from components.errors import InputError, VideoError
 from components.files import fingerprint
-from components.locations import Location
+from components.media.span import Footage
 from infra.feature_store import ClipKey
 
 
-def video_keys(videos: Iterable[Location]) -> tuple[dict[Location, ClipKey], dict[Location, str]]:
-    """The key of each video that can be looked at, and the error of each other."""
+def video_keys(wanted: Iterable[Footage]) -> tuple[dict[Footage, ClipKey], dict[Footage, str]]:
+    """The key of each that can be looked at, and the error of each other."""
     keys, errors = {}, {}
-    for video in videos:
+    fingerprint_of = functools.lru_cache(maxsize=1)(fingerprint)  # segments come in runs
+    for footage in wanted:
         try:
-            keys[video] = ClipKey(_storable(str(video)), fingerprint(video))
+            # A file's name need not be UTF-8, but Parquet's text must.
+            name = str(footage).encode(errors="backslashreplace").decode()
+            keys[footage] = ClipKey(name, fingerprint_of(footage.video))
         except (OSError, InputError) as error:
-            errors[video] = VideoError.describe(video, error)
+            errors[footage] = VideoError.describe(footage.video, error)
     return keys, errors
-
-
-def _storable(name: str) -> str:
-    """A file's name need not be UTF-8, but Parquet's text must."""
-    return name.encode(errors="backslashreplace").decode()

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from components.datasets.records import plain_name
 from components.errors import InputError
 from components.files import read_text
 from components.locations import Location
@@ -52,7 +53,7 @@ def read_rows(path: Location, required: Columns) -> Iterator[tuple[str, dict[str
 
 
 def _lowered(row: list[str]) -> list[str]:
-    return ["_".join(cell.lower().split()) for cell in row]
+    return list(map(plain_name, row))
 
 
 def _find_header(lines: Iterator[str], required: Columns) -> _Header | None:

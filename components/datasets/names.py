@@ -33,7 +33,7 @@ class ClipNames:
     def find(self, name: str, place: str) -> Clip | None:
         if name in self._by_id:
             return self._by_id[name]
-        tails = path_tails(without_video_suffix(name.replace("\\", "/")))
+        tails = path_tails(_without_suffix(name.replace("\\", "/")))
         options = [
             self._by_whole_name.get(tails[0]),
             self._by_tail.get(tails[0]),
@@ -42,10 +42,18 @@ class ClipNames:
         ids = sorted(next(filter(None, options), ()))
         if len(ids) > 1:
             raise InputError(f"{place}: {name!r} could be {name_some(ids)}. Use the clip's id.")
+        if not ids and "#t=" in name:  # the times of a clip that is cut already
+            whole = self.find(name.partition("#t=")[0], place)
+            return whole if whole and not whole.span else None
         return self._by_id[ids[0]] if ids else None
 
 
 def _names(clip: Clip) -> Iterator[str]:
-    for name in (clip.id, clip.alias, clip.video):
+    for name in (clip.id, None if clip.span else clip.alias, clip.footage):
         if name:
-            yield path_tails(without_video_suffix(str(name)))[0]
+            yield path_tails(_without_suffix(str(name)))[0]
+
+
+def _without_suffix(name: str) -> str:
+    video, mark, times = name.partition("#t=")
+    return without_video_suffix(video) + mark + times

@@ -1,12 +1,19 @@
-"""Reading anyone's predictions: COCO results JSON, JSON Lines, CSV, or `id<TAB>caption`."""
+"""Anyone's predictions: COCO results JSON, JSON Lines, CSV, Parquet, or `id<TAB>caption`."""
 
-import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from components.datasets.delimited import has_header, read_rows
+from components.datasets.records import (
+    first_of,
+    json_lines,
+    numbered_lines,
+    parquet_rows,
+    plain_name,
+)
+from components.datasets.times import span_of
 from components.errors import InputError
-from components.files import read_json, read_text
+from components.files import read_json
 from components.locations import Location
 from components.text.cleaning import clean_caption
 
@@ -28,7 +35,9 @@ def read_predictions(path: Location) -> list[Prediction]:
     if suffix == ".json":
         found = predictions_in(read_json(path, refuse_repeated_keys=True), str(path))
     elif suffix in (".jsonl", ".ndjson"):
-        found = _from_records(_json_lines(path))
+        found = _from_records(json_lines(path))
+    elif suffix == ".parquet":
+        found = _from_records(parquet_rows(path, ("prediction", "error")))
     elif suffix == ".csv" or has_header(path, _COLUMNS):
         found = _from_records(_table_records(path))
     else:
@@ -57,30 +66,23 @@ def _from_records(records: Iterable[tuple[str, Any]]) -> list[Prediction]:
             raise InputError(f'{place}: expected {{"image_id": …, "caption": …}}.')
         if record.get("error"):  # `caption --out` could not read this video
             continue
-        name, caption = (
-            next((record[key] for key in keys if key in record), None) for keys in _COLUMNS.values()
-        )
+        record = {plain_name(key): value for key, value in record.items()}
+        name, caption = (first_of(record, keys) for keys in _COLUMNS.values())
         if isinstance(caption, list) and len(caption) == 1:  # as pycocoevalcap takes them
             [caption] = caption
         if type(name) not in (str, int, float) or not str(name).strip():
             raise InputError(f'{place}: names no clip. Give it an "image_id" or a "video".')
         if not isinstance(caption, str):
             raise InputError(f'{place}: has no "caption" text. Write "" for an empty caption.')
-        predictions.append(Prediction(str(name).strip(), clean_caption(caption, place), place))
+        span = span_of(record, place)
+        predictions.append(
+            Prediction(
+                str(name).strip() + (span.fragment() if span else ""),
+                clean_caption(caption, place),
+                place,
+            )
+        )
     return predictions
-
-
-def _numbered_lines(path: Location) -> Iterator[tuple[str, str]]:
-    lines = enumerate(read_text(path).split("\n"), 1)
-    return ((f"{path}, line {number}", line) for number, line in lines if line.strip())
-
-
-def _json_lines(path: Location) -> Iterator[tuple[str, Any]]:
-    for place, line in _numbered_lines(path):
-        try:
-            yield place, json.loads(line)
-        except json.JSONDecodeError as error:
-            raise InputError(f"{place}: {error.msg}. Write one JSON object a line.") from None
 
 
 def _table_records(path: Location) -> Iterator[tuple[str, Any]]:
@@ -89,7 +91,7 @@ def _table_records(path: Location) -> Iterator[tuple[str, Any]]:
 
 
 def _tabbed_records(path: Location) -> Iterator[tuple[str, Any]]:
-    lines = list(_numbered_lines(path))
+    lines = list(numbered_lines(path))
     has_tabs = any("\t" in line for _, line in lines)
     for place, line in lines:
         name, tab, caption = line.partition("\t")

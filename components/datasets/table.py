@@ -1,11 +1,13 @@
 """The clip table that every kind of dataset is read into."""
 
+import re
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NamedTuple
 
 from components.errors import InputError
 from components.locations import Location
+from components.media.span import Footage, Span
 
 SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {
@@ -24,6 +26,7 @@ class Annotation(NamedTuple):
     place: str  # the file, and the line or entry
     alias: str | None = None  # another name that the clip's video may have
     origin: str | None = None  # the longer video that it was cut from
+    span: Span | None = None  # of the video, if the clip is a part of it
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,11 @@ class Clip:
     captions: tuple[str, ...]
     alias: str | None = None
     origin: str | None = None
+    span: Span | None = None
+
+    @property
+    def footage(self) -> Footage | None:
+        return None if self.video is None else Footage(self.video, self.span)
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class Dataset:
     clips: tuple[Clip, ...]
     has_splits: bool  # of its own, rather than the seeded ones
     problems: tuple[str, ...]
-    leaks: tuple[str, ...]  # the problems that would put a training clip among the scored ones
+    doubled: tuple[str, ...]  # a message for each clip that is listed in two splits
 
     def split(self, name: str) -> list[Clip]:
         """name: one of `SPLITS`, or "all"."""
@@ -54,6 +62,13 @@ def known_split(name: str) -> str | None:
     return _SPLIT_NAMES.get(name.strip().lower())
 
 
+def split_named_in(stem: str) -> str | None:
+    """As in `vatex_training_v1.0` or `captions_val2014`."""
+    words = re.findall("[a-z]+", stem.lower().replace("publictect", "test"))  # LSMDC's spelling
+    named = set(filter(None, map(known_split, words)))
+    return named.pop() if len(named) == 1 else None
+
+
 def parse_split(name: str, place: str) -> str:
     if split := known_split(name):
         return split
@@ -62,4 +77,5 @@ def parse_split(name: str, place: str) -> str:
 
 def bare_name(clip_id: str) -> str:
     """Without folder or extension: what a clip's id and the path of its video have in common."""
-    return PurePath(clip_id).stem
+    name, mark, times = clip_id.partition("#t=")
+    return PurePath(name).stem + mark + times

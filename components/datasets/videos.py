@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Container
 from pathlib import Path
 
 from components.errors import InputError, name_some
@@ -36,3 +37,7 @@ class VideoIndex:
                 "Give its whole path, or move the others."
             )
         return next((file for file in files if file.is_file()), None)
+
+    def other_than(self, used: Container[Location | None]) -> list[str]:
+        listed = self._listed.items()
+        return [name for name, file in listed if file not in used and file.resolve() not in used]

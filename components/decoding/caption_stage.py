@@ -18,7 +18,7 @@ class CaptionStage:
                 name: StreamTable.of([job.features[name] for job in good], room)
                 for name in good[0].features
             }
-            clips = ClipSet([str(job.video) for job in good], streams)
+            clips = ClipSet([str(job.footage) for job in good], streams)
             self._saved.require_widths(clips.widths, "its network")
             for job, caption in zip(good, self._saved.captions(clips), strict=True):
                 job.caption, job.features = caption, {}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import torch
 
 from components.decoding.config import DecodeConfig
+from components.decoding.consensus import by_consensus
 from components.models.captioner import Captioner
 from components.training.clips import ClipSet
 
@@ -16,10 +17,12 @@ def generate_captions(
 ) -> Iterator[str]:
     """In fp32 everywhere, so that a caption doesn't depend on the machine's bf16 support."""
     model.eval()
-    size = max(1, _ROWS_PER_BATCH[model.device.type] // config.beam)
+    size = max(1, _ROWS_PER_BATCH[model.device.type] // (config.samples // 4 or config.beam))
     for start in range(0, len(clips), size):
+        batch = clips.batch(range(start, min(start + size, len(clips))))
         with torch.inference_mode():
-            captions = model.generate(
-                clips.batch(range(start, min(start + size, len(clips)))), config, seed
-            )
+            if config.samples:
+                captions = list(by_consensus(model, batch, config, seed))
+            else:
+                captions = model.generate(batch, config, seed)
         yield from captions

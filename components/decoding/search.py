@@ -1,4 +1,4 @@
-"""Greedy and beam search over a batch of clips. A clip leaves the batch once it is done."""
+"""Greedy search, beam search and sampling over a batch of clips, each of which leaves once done."""
 
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -98,6 +98,36 @@ def beam_search(
             break
         state = state.select(parents[live])
     return _up_to_end(best, end)
+
+
+def draw_captions(
+    model: Decoder, state: DecodeState, chances: Tensor, temperature: float = 1.0
+) -> list[list[list[int]]]:
+    """By clip and draw. chances: uniform random numbers, (clips, draws, most words).
+
+    Draws that agree so far share one row, which saves most of the first steps.
+    """
+    (clips, draws, most), end, device = chances.shape, model.tokenizer.end, model.device
+    chances = chances.flatten(0, 1).to(device).clamp(1e-9, 1 - 1e-9)
+    written = torch.full((clips * draws, most), end, device=device)
+    active = torch.arange(clips * draws, device=device)
+    rows, tokens = active // draws, torch.full((clips,), model.tokenizer.start, device=device)
+    for position in range(most):
+        log_probabilities, state = _advance(model, tokens, state, position)
+        totals, size = (
+            (log_probabilities / temperature).softmax(1).cumsum(1),
+            log_probabilities.shape[1],
+        )
+        # Laid end to end, row r's words cover the interval from r to r + 1.
+        line = totals / totals[:, -1:] + torch.arange(len(totals), device=device).double()[:, None]
+        places = torch.searchsorted(line.flatten(), rows + chances[active, position])
+        written[active, position] = words = places % size
+        if not len(active := active[words != end]):
+            break
+        places, rows = places[words != end].unique(return_inverse=True)
+        tokens, state = places % size, state.select(places // size)
+    found = _up_to_end(written, end)
+    return [found[start : start + draws] for start in range(0, len(found), draws)]
 
 
 def _advance(

@@ -14,6 +14,7 @@ from components.extractors.feature_set import Stream
 from components.extractors.inputs import Embed, Inputs, Span, step_count
 from components.extractors.weights import load_transformers
 from components.files import read_json
+from components.media import span
 from components.media.sound import read_sound
 
 _AST = "audio-spectrogram-transformer"
@@ -37,9 +38,9 @@ class SoundReader:
             self._chunk_samples = self._extractor.n_samples
             self._outputs = config.max_source_positions
 
-    def __call__(self, video: Path) -> Inputs:
+    def __call__(self, video: Path, part: span.Span | None = None) -> Inputs:
         most = self._stream.option("count")
-        chunks = read_sound(video, self._rate, self._chunk_samples, most)
+        chunks = read_sound(video, self._rate, self._chunk_samples, most, part)
         if not chunks:
             return Inputs(np.empty((0, self._width), np.float32), [])
         if len(chunks) > 1 and len(chunks[-1].samples) < self._rate / 4:

@@ -11,7 +11,7 @@ from torch import Tensor
 from components.extractors.feature_set import Stream
 from components.extractors.pictures import shrunk
 from components.extractors.weights import load_transformers
-from components.media.decode import Picture
+from components.media.rendering import Picture
 from components.text.tokens import tokenize
 from components.text.word_vectors import read_word_vectors, word_vector_width
 

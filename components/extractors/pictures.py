@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from components.media.decode import Picture
+from components.media.rendering import Picture
 
 _MOST_TURN_DEGREES = 15
 _CROP_SHARE = 224 / 256  # of the shorter side

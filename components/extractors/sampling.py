@@ -12,7 +12,7 @@ from components.extractors.feature_set import Stream
 from components.extractors.inputs import Inputs, Preprocess, step_count
 from components.extractors.pictures import drawn_flow, flow_input
 from components.keyframes.picking import PickedFrames, even_indices
-from components.media.decode import Picture
+from components.media.rendering import Picture
 
 
 class Step(NamedTuple):

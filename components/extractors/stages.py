@@ -18,6 +18,7 @@ from components.keyframes.config import FrameRule
 from components.keyframes.picking import Hold, PickedFrames
 from components.locations import Location
 from components.media.guard import Guarded
+from components.media.span import Footage, Span
 
 _IMAGE_VALUES = 3 * 224 * 224
 _VALUES_PER_BATCH = {"cpu": 16 * _IMAGE_VALUES, "cuda": 256 * _IMAGE_VALUES}
@@ -29,10 +30,16 @@ class VideoJob:
 
     video: Location
     streams: tuple[str, ...]  # and views of them
+    span: Span | None = None
     inputs: dict[str, Inputs] = field(default_factory=dict)
     features: dict[str, Features] = field(default_factory=dict)
     caption: str = ""
     error: str | None = None
+    warning: str | None = None
+
+    @property
+    def footage(self) -> Footage:
+        return Footage(self.video, self.span)
 
 
 class FrameStage:
@@ -45,7 +52,8 @@ class FrameStage:
     def __call__(self, jobs: list[VideoJob]) -> list[VideoJob]:
         for job in jobs:
             try:
-                job.inputs = self._read(job.video, job.streams)
+                job.inputs, damage = self._read(job.video, job.streams, job.span)
+                job.warning = damage and f"{job.video} {damage}"
             except VideoError as error:
                 job.error = str(error)
         return jobs
@@ -56,17 +64,23 @@ class _VideoReader:
         self._features, self._threads = features, threads
         self._readers = {name: load_reader(stream) for name, stream in features.streams.items()}
 
-    def __call__(self, video: Path, streams: tuple[str, ...]) -> dict[str, Inputs]:
+    def __call__(
+        self, video: Path, streams: tuple[str, ...], span: Span | None
+    ) -> tuple[dict[str, Inputs], str | None]:
+        """With a warning, if the video is damaged."""
         readers = {name: self._readers[self._features.source_of(name)[0]] for name in streams}
         seeing = {name: r for name, r in readers.items() if isinstance(r, PictureReader)}
-        heard = {name: r(video) for name, r in readers.items() if isinstance(r, SoundReader)}
-        return heard | (self._read_pictures(video, seeing) if seeing else {})
+        heard = {name: r(video, span) for name, r in readers.items() if isinstance(r, SoundReader)}
+        seen, warning = self._read_pictures(video, seeing, span) if seeing else ({}, None)
+        return heard | seen, warning
 
-    def _read_pictures(self, video: Path, readers: dict[str, PictureReader]) -> dict[str, Inputs]:
+    def _read_pictures(
+        self, video: Path, readers: dict[str, PictureReader], span: Span | None
+    ) -> tuple[dict[str, Inputs], str | None]:
         windows_only = all(reader.window for reader in readers.values())
         rule = FrameRule("uniform") if windows_only else self._features.frames
         hold: Hold = "any" if any(r.takes_other_frames for r in readers.values()) else "picked"
-        picked = PickedFrames(video, rule, hold, self._threads)
+        picked = PickedFrames(video, rule, hold, self._threads, span)
         gatherings = {name: Gathering(reader, picked) for name, reader in readers.items()}
         frames = sorted({frame for own in gatherings.values() for frame in own.wanted})
         size = video.stat().st_size  # as a seed, it is the same wherever the file is
@@ -77,7 +91,7 @@ class _VideoReader:
                     if (view := self._features.source_of(name)[1]) not in views:
                         views[view] = augmented(picture, (size, view))
                     gathering.take(frame, views[view])
-        return {name: gathering.inputs() for name, gathering in gatherings.items()}
+        return {name: own.inputs() for name, own in gatherings.items()}, picked.findings.warning()
 
 
 class NetworkStage:

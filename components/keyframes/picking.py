@@ -8,7 +8,9 @@ from typing import Literal
 from components.errors import VideoError
 from components.keyframes.config import FrameRule
 from components.keyframes.scenes import Moment, Selection, select_keyframes
-from components.media.decode import Frame, Picture, count_packets, decode_frames
+from components.media.decode import Findings, Frame, count_packets, decode_frames
+from components.media.rendering import Picture
+from components.media.span import Span
 
 # Decoded frames wait for the choice up to this size; past it, the video is decoded again.
 MOST_HELD_BYTES = 320 * 2**20
@@ -25,15 +27,22 @@ class PickedFrames:
     """A video's frames under a rule. Raises `VideoError` if the video can't be read."""
 
     def __init__(
-        self, video: Path, rule: FrameRule, hold: Hold = "picked", threads: int = 1
+        self,
+        video: Path,
+        rule: FrameRule,
+        hold: Hold = "picked",
+        threads: int = 1,
+        span: Span | None = None,
     ) -> None:
         """hold: which frames will be asked for, so that they needn't be decoded again."""
-        self._video, self._threads = video, threads
+        self._video, self._threads, self._span = video, threads, span
+        self.findings = Findings()
         self._held: dict[int, Frame] = {}
         self.seconds: list[float] = []  # of every frame
         if rule.method == "ms-ssim":
             self.selection = select_keyframes(self._decode_holding(lambda _: hold != "none"), rule)
         else:
+            hold = "any" if span and hold == "picked" else hold  # its packets can't be counted
             likely = set(even_indices(count_packets(video), rule.count) if hold == "picked" else ())
             deque(self._decode_holding(lambda index: hold == "any" or index in likely), maxlen=0)
             chosen = even_indices(len(self.seconds), rule.count)
@@ -47,7 +56,11 @@ class PickedFrames:
             frames = (self._held[index] for index in list(repeats))
         else:
             self._held.clear()
-            frames = (f for f in decode_frames(self._video, self._threads) if f.index in repeats)
+            frames = (
+                f
+                for f in decode_frames(self._video, self._threads, self._span)
+                if f.index in repeats
+            )
         for count in repeats.values():
             frame = next(frames, None)
             if frame is None:
@@ -56,7 +69,7 @@ class PickedFrames:
 
     def _decode_holding(self, wanted: Callable[[int], bool]) -> Iterator[Frame]:
         room = MOST_HELD_BYTES
-        for frame in decode_frames(self._video, self._threads):
+        for frame in decode_frames(self._video, self._threads, self._span, self.findings):
             self.seconds.append(frame.seconds)
             if room >= 0 and wanted(frame.index):
                 self._held[frame.index] = frame

@@ -1,108 +1,158 @@
 """The one video decoder: frames are streamed, and converted only when asked for."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from fractions import Fraction
 from operator import attrgetter
 from pathlib import Path
 
 import av
-import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import Interpolation, VideoReformatter
 from av.video.stream import VideoStream
-from numpy.typing import NDArray
 
 from components.errors import VideoError
+from components.media.container import MOST_PIXELS, is_seekable, opened, packets, stated_end
 from components.media.guard import made_progress
+from components.media.rendering import Picture, Renderer
+from components.media.span import Span
 
-MOST_PIXELS = 8192 * 8192
-# Real containers only: playlist formats (HLS, concat) would open other files and addresses.
-_CONTAINERS = "mov,avi,matroska,mpegts,mpeg,gif,flv,asf,ogg,mxf,dv,nut,yuv4mpegpipe"
-
-Picture = NDArray[np.uint8]
+_ROUNDING_SECONDS = 0.001  # of a time in a table, or in a container
+_LEAST_SEEK_SECONDS = 4.0
+_MISSING_FRAMES, _MISSING_SECONDS = 3, 0.25  # an end that is earlier by both counts as cut off
 
 
 @dataclass(frozen=True, slots=True)
 class Frame:
     index: int
-    seconds: float  # from the video's first frame
+    seconds: float  # from the video's first frame, or from the span's start
     raw: av.VideoFrame
-    converter: VideoReformatter
+    renderer: Renderer
 
     def rgb(self) -> Picture:
-        """(height, width, 3), upright."""
+        """(height, width, 3), as a player shows it."""
         made_progress()
-        picture = self.converter.reformat(self.raw, format="rgb24", threads=1).to_ndarray()
-        return np.ascontiguousarray(np.rot90(picture, round(self.raw.rotation / 90)), np.uint8)
+        return self.renderer.rgb(self.raw)
 
     def luma(self, width: int, height: int) -> Picture:
         """(height, width), full range."""
-        gray = self.converter.reformat(
-            self.raw, width, height, "gray", interpolation=Interpolation.AREA, threads=1
-        )
-        rows = np.asarray(gray.planes[0], np.uint8).reshape(height, -1)
-        return rows[:, :width].copy()
+        return self.renderer.small(self.raw, width, height, "gray")
 
     @property
     def size_bytes(self) -> int:
         return sum(plane.buffer_size for plane in self.raw.planes)
 
 
-def decode_frames(path: Path, threads: int = 1) -> Iterator[Frame]:
-    """Every frame in display order. Raises `VideoError` if there is none, or one is damaged."""
-    with opened(path) as (container, stream):
-        stream.thread_type = "AUTO"
-        stream.thread_count = threads
-        usual_gap = 1 / float(stream.guessed_rate or 25)
-        converter = VideoReformatter()
-        tick = stream.time_base or Fraction(0)
-        numerator, denominator = tick.numerator, tick.denominator
-        # AVI stores no display times: those that FFmpeg makes up are out of order with B-frames.
-        ticks_of = attrgetter("dts" if container.format.name == "avi" else "pts")
-        origin: int | None = None
-        index, seconds = -1, -usual_gap
-        for index, raw in enumerate(container.decode(stream)):
-            made_progress()
-            ticks, stamped = ticks_of(raw), -1.0
-            if ticks is not None:
-                origin = ticks if origin is None else origin
-                stamped = (ticks - origin) * numerator / denominator
-            seconds = stamped if stamped > seconds else seconds + usual_gap
-            yield Frame(index, seconds, raw, converter)
-        if index < 0:
-            raise VideoError(f"{path}: no frame decodes. Replace the file.")
+@dataclass
+class Findings:
+    """What decoding learns on its way."""
+
+    seconds: float = 0.0  # at which the last frame ends
+    damaged_frames: int = 0
+    missing_seconds: float = 0.0
+
+    def warning(self) -> str | None:
+        problems = [f"{self.damaged_frames} damaged frames"] if self.damaged_frames else []
+        problems += (
+            [f"its last {self.missing_seconds:.1f} s cut off"] if self.missing_seconds else []
+        )
+        return f"has {' and '.join(problems)}. What decodes is used." if problems else None
+
+
+def decode_frames(
+    path: Path, threads: int = 1, span: Span | None = None, findings: Findings | None = None
+) -> Iterator[Frame]:
+    """Every frame that decodes, in display order. Raises `VideoError` if there is none."""
+    findings, index = findings or Findings(), -1
+    frames = _within(path, threads, span, findings) if span else _timed(path, threads, 0, findings)
+    for index, (seconds, raw, renderer) in enumerate(frames):
+        yield Frame(index, seconds, raw, renderer)
+    if index < 0 and span and findings.seconds:
+        raise VideoError(
+            f"{path} ends at {findings.seconds:.1f} s, before its segment starts at "
+            f"{span.start:g} s. Correct the start and end, or drop them if the file is cut already."
+        )
+    if index < 0:
+        raise VideoError(f"{path}: no frame decodes. Replace the file.")
 
 
 def count_packets(path: Path) -> int:
     """Nearly always the number of frames, found without decoding."""
-    with opened(path) as (container, stream):
-        count = 0
-        for packet in container.demux(stream):
-            made_progress()
-            count += bool(packet.size and not packet.is_discard)
-        return count
+    with opened(path) as (container, track):
+        return sum(1 for packet in packets(container, track) if packet and not packet.is_discard)
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """The file and its video track. FFmpeg's errors within the block become `VideoError`."""
-    try:
-        # An absolute path can't be mistaken for a URL.
-        with av.open(
-            str(path.absolute()),
-            container_options={"format_whitelist": _CONTAINERS},
-            metadata_errors="ignore",
-        ) as container:
-            cover_art = av.stream.Disposition.attached_pic
-            streams = [s for s in container.streams.video if not s.disposition & cover_art]
-            if not streams:
-                raise VideoError(f"{path} has no video track. Replace or remove the file.")
-            if streams[0].width * streams[0].height > MOST_PIXELS:
-                raise VideoError(f"{path} is over the limit of 8192×8192 pixels. Scale it down.")
-            yield container, streams[0]
-    except av.FFmpegError as error:
-        raise VideoError(
-            f"{path} can't be read as a video ({error.strerror}). Replace or remove the file."
-        ) from None
+def is_plain(path: Path) -> bool:
+    """Whether its pictures need no more than converting and turning."""
+    with opened(path) as (container, _):
+        tracks = len(container.streams.video)
+    return tracks == 1 and next(decode_frames(path)).renderer.is_plain
+
+
+_Timed = Iterator[tuple[float, av.VideoFrame, Renderer]]
+
+
+def _within(path: Path, threads: int, span: Span, findings: Findings) -> _Timed:
+    # A seek may land late where a file has no index, so each try starts further back.
+    start, end = (edge - _ROUNDING_SECONDS for edge in span)
+    for margin in (0, 4, 32, span.start):
+        frames = _timed(path, threads, max(0.0, span.start - margin), findings)
+        if (frame := next(frames, None)) and frame[0] <= span.start + _ROUNDING_SECONDS:
+            break
+    before = None
+    while frame and frame[0] < start:
+        before, frame = frame, next(frames, None)
+        findings.damaged_frames = 0
+    if before and (frame[0] >= end if frame else findings.seconds > span.start):
+        yield 0.0, *before[1:]  # it stays on screen throughout
+    while frame and frame[0] < end:
+        yield max(0.0, frame[0] - span.start), *frame[1:]
+        frame = next(frames, None)
+
+
+def _timed(path: Path, threads: int, start: float, findings: Findings) -> _Timed:
+    """The frames from about `start` on, with times that only ever increase."""
+    with opened(path) as (container, track):
+        track.thread_type, track.thread_count = "AUTO", threads
+        track.codec_context.options = {"max_pixels": str(MOST_PIXELS)}
+        usual_gap, base = 1 / float(track.guessed_rate or 25), track.time_base
+        numerator, denominator = (base.numerator, base.denominator) if base else (0, 1)
+        # AVI stores no display times: those that FFmpeg makes up are out of order with B-frames.
+        ticks_of = attrgetter("dts" if container.format.name == "avi" else "pts")
+        frames = _decoded(container, track, findings)
+        if (raw := next(frames, None)) is None:
+            return
+        renderer, origin = Renderer(raw, float(track.sample_aspect_ratio or 1)), ticks_of(raw)
+        if start > _LEAST_SEEK_SECONDS and origin is not None and is_seekable(path, container):
+            container.seek(origin + int(start * denominator / numerator), stream=track)
+            frames = _decoded(container, track, findings)
+            raw = next(frames, None)
+        seconds, shift, latest = -usual_gap, 0.0, -usual_gap
+        while raw is not None:
+            ticks, stamped = ticks_of(raw), -1.0
+            if ticks is not None:
+                origin = ticks if origin is None else origin
+                stamped = (ticks - origin) * numerator / denominator
+                if stamped < latest - 1:  # the clock has started again
+                    shift = seconds + usual_gap - stamped
+                latest = stamped
+                stamped += shift
+            seconds = stamped if stamped > seconds else seconds + usual_gap
+            findings.seconds = seconds + (raw.duration * numerator / denominator or usual_gap)
+            yield seconds, raw, renderer
+            raw = next(frames, None)
+        stated = stated_end(container, track) or 0
+        missing = stated - (origin or 0) * numerator / denominator - findings.seconds
+        if missing > max(_MISSING_FRAMES * usual_gap, _MISSING_SECONDS):
+            findings.missing_seconds = missing
+
+
+def _decoded(
+    container: InputContainer, track: VideoStream, findings: Findings
+) -> Iterator[av.VideoFrame]:
+    for packet in packets(container, track):
+        try:
+            frames = track.decode(packet)
+        except av.FFmpegError:
+            findings.damaged_frames += 1
+            continue
+        findings.damaged_frames += sum(frame.is_corrupt for frame in frames)
+        yield from frames

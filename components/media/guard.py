@@ -1,6 +1,7 @@
 """Decoding in a process of its own, so that a video that hangs or crashes it harms no other."""
 
 import contextlib
+import gc
 import mmap
 import multiprocessing
 import os
@@ -41,20 +42,27 @@ class Guarded(Generic[T]):
     def __init__(self, work: Callable[..., T]) -> None:
         self._work, self._timeout = work, _timeout_seconds()
         self._child: _Child | None = None
+        # A bucket's video stays until the next, for the sake of its further segments.
+        self._copies, self._copy = contextlib.ExitStack(), dict[Location, Path]()
 
     def __call__(self, video: Location, *arguments: Any) -> T:
         """Whatever goes wrong is a `VideoError`."""
+        file: Location = video
         try:
-            with local_copy(video) as file:
-                return self._ask(file, arguments)
+            if video not in self._copy:
+                self._copies.close()
+                self._copy = {}
+                self._copy[video] = self._copies.enter_context(local_copy(video))
+            return self._ask(file := self._copy[video].absolute(), arguments)
         except Exception as error:
-            raise VideoError(VideoError.describe(video, error)) from None
+            message = VideoError.describe(video, error).replace(str(file), str(video))
+            raise VideoError(message) from None
 
     def _ask(self, file: Path, arguments: tuple[Any, ...]) -> T:
         # Set aside until it has answered, so that an interruption leaves no answer waiting.
         child, self._child = self._child or _Child(self._work), None
         try:
-            child.pipe.send((file.absolute(), *arguments))
+            child.pipe.send((file, *arguments))
             while not child.pipe.poll(self._timeout):
                 if not child.pulse[0]:
                     raise VideoError(
@@ -72,7 +80,7 @@ class Guarded(Generic[T]):
             if not self._child:
                 child.end()
         if isinstance(answer, VideoError):
-            raise VideoError(str(answer).replace(str(file.absolute()), str(file)))
+            raise answer
         return answer
 
 
@@ -83,15 +91,24 @@ class _Child:
         with _forking, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "This process .* is multi-threaded")
             self.pipe, theirs = multiprocessing.Pipe()
+            scalers = _scalers_of_other_threads()
             if not (pid := os.fork()):
                 _serve(work, theirs, self.pulse, parent)
+            del scalers
             theirs.close()
         self.end = weakref.finalize(self, _end, pid, parent)
+
+
+def _scalers_of_other_threads() -> list[object]:
+    """PyAV has one a thread. A fork would free them, and wait for their workers for ever."""
+    by_thread = getattr(sys.modules.get("av.video.frame"), "_thread_local", None)
+    return gc.get_referents(*gc.get_referents(by_thread))
 
 
 def _serve(work: Callable[..., Any], pipe: Connection, pulse: memoryview, parent: int) -> NoReturn:
     global _pulse
     _pulse = pulse
+    gc.freeze()  # the parent's garbage may own threads that are not here
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
         signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from components.errors import VideoError
-from components.media.decode import opened
-from components.media.guard import made_progress
+from components.media.container import is_seekable, opened, packets
+from components.media.span import Span
 
 _SILENT_PEAK = 1e-4  # −80 dB: a codec's rounding, and not a quiet room
+_RUN_UP_SECONDS = 2.0  # before a segment, for a seek that lands late
 
 Samples = NDArray[np.float32]
 
@@ -23,10 +24,15 @@ class SoundChunk(NamedTuple):
     samples: Samples
 
 
-def read_sound(path: Path, rate: int, chunk_samples: int, most_chunks: int) -> list[SoundChunk]:
+def read_sound(
+    path: Path, rate: int, chunk_samples: int, most_chunks: int, span: Span | None = None
+) -> list[SoundChunk]:
     """None, if there is no track or it is silent. Of a long track, evenly spaced chunks."""
     kept: list[SoundChunk] = []
-    stride, audible = 1, (c for c in _chunks(path, rate, chunk_samples) if _is_audible(c.samples))
+    stride, audible = (
+        1,
+        (c for c in _chunks(path, rate, chunk_samples, span) if _is_audible(c.samples)),
+    )
     for number, chunk in enumerate(audible):
         if number % stride == 0:
             kept.append(chunk)
@@ -39,18 +45,24 @@ def _is_audible(samples: Samples) -> bool:
     return bool(np.abs(samples).max(initial=0) > _SILENT_PEAK)
 
 
-def _chunks(path: Path, rate: int, size: int) -> Iterator[SoundChunk]:
+def _chunks(path: Path, rate: int, size: int, span: Span | None) -> Iterator[SoundChunk]:
     with opened(path) as (container, video):
         track = container.streams.best("audio")
         if track is None:
             return
+        origin = float((video.start_time or 0) * (video.time_base or 0))
+        if span and span.start > _RUN_UP_SECONDS and is_seekable(path, container):
+            container.seek(int((origin + span.start - _RUN_UP_SECONDS) * av.time_base))
         frames = _frames(container, track, path)
         if (first := next(frames, None)) is None:
             return
-        origin = float((video.start_time or 0) * (video.time_base or 0))
         seconds = 0.0 if first.time is None else first.time - origin
+        heard = _resampled(itertools.chain([first], frames), rate)
+        if span:
+            heard = _between(heard, *((edge - seconds) * rate for edge in span))
+            seconds = max(0.0, seconds - span.start)
         parts, waiting = [], 0
-        for samples in _resampled(itertools.chain([first], frames), rate):
+        for samples in heard:
             parts.append(samples)
             waiting += len(samples)
             while waiting >= size:
@@ -61,13 +73,21 @@ def _chunks(path: Path, rate: int, size: int) -> Iterator[SoundChunk]:
             yield SoundChunk(seconds, np.concatenate(parts))
 
 
+def _between(parts: Iterator[Samples], first: float, last: float) -> Iterator[Samples]:
+    passed = 0
+    for samples in parts:
+        if passed >= last:
+            return
+        yield samples[max(0, round(first - passed)) : round(min(last - passed, len(samples)))]
+        passed += len(samples)
+
+
 def _frames(container: Any, track: Any, path: Path) -> Iterator[av.AudioFrame]:
     """A few packets that don't decode are usual where a track was cut, as MP3's first often is."""
     decoded, damaged = 0, 0
-    for packet in container.demux(track) if track.codec_context else ():
-        made_progress()
+    for packet in packets(container, track) if track.codec_context else ():
         try:
-            frames = packet.decode()
+            frames = track.decode(packet)
         except av.FFmpegError:
             damaged += 1
             continue

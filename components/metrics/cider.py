@@ -15,36 +15,41 @@ class Cider:
         self._rarity = [
             np.log(clips / np.append(references.clips_with(order), 1)) for order in range(ORDERS)
         ]
-        self._vectors = [
-            self._vectorise(order, rows, len(references.lengths))
+        self.vectors = [
+            self.vectorise(order, rows, len(references.lengths))
             for order, rows in enumerate(references.counts)
         ]
-        self.has_weights = any(weights.any() for weights, _ in self._vectors)
+        self.has_weights = any(weights.any() for weights, _ in self.vectors)
 
     def per_clip(self, candidates: Candidates) -> Reals:
+        """The score of each candidate."""
         references = self._references
-        similarity = np.zeros(len(references.lengths))  # of each reference to its clip's candidate
+        # One pair for each candidate and each reference of its clip.
+        sizes, firsts = references.per_clip[candidates.clips], references.first[candidates.clips]
+        starts = np.cumsum(sizes) - sizes
+        owner = np.repeat(np.arange(len(sizes)), sizes)
+        other = np.arange(len(owner)) + (firsts - starts)[owner]
+        similarity = np.zeros(len(owner))
         for order, (own_row, their_row) in enumerate(candidates.matches):
-            own, own_norms = self._vectorise(
-                order, candidates.counts[order], len(candidates.lengths)
-            )
-            theirs, their_norms = self._vectors[order]
+            own, own_norms = self.vectorise(order, candidates.counts[order], len(sizes))
+            theirs, their_norms = self.vectors[order]
             clipped = np.minimum(own[own_row], theirs[their_row]) * theirs[their_row]
-            sentences = references.counts[order].sentence[their_row]
-            products = np.bincount(sentences, clipped, len(similarity))
-            similarity += products / (own_norms[references.clip] * their_norms)
-        gaps = _bigrams(candidates.lengths)[references.clip] - _bigrams(references.lengths)
-        similarity *= np.exp(-(gaps**2) / (2 * _LENGTH_SIGMA**2))
-        totals = np.add.reduceat(similarity, references.first)
-        return np.asarray(10 * totals / (ORDERS * references.per_clip))
+            shift = (starts - firsts)[candidates.counts[order].sentence[own_row]]
+            pairs = references.counts[order].sentence[their_row] + shift
+            similarity += np.bincount(pairs, clipped, len(owner)) / (
+                own_norms[owner] * their_norms[other]
+            )
+        similarity *= length_agreement(candidates.lengths[owner], references.lengths[other])
+        return np.asarray(10 * np.add.reduceat(similarity, starts) / (ORDERS * sizes))
 
-    def _vectorise(self, order: int, rows: Counts, sentences: int) -> tuple[Reals, Reals]:
+    def vectorise(self, order: int, rows: Counts, sentences: int) -> tuple[Reals, Reals]:
         """Each row's TF-IDF weight, and each sentence's norm (1 where it would be 0)."""
         weights = rows.times * self._rarity[order].take(rows.ngram, mode="clip")
         norms = np.sqrt(np.bincount(rows.sentence, weights**2, sentences))
         return weights, np.where(norms > 0, norms, 1)
 
 
-def _bigrams(lengths: Ints) -> Ints:
-    """The reference implementation measures a sentence's length in bigrams."""
-    return np.maximum(lengths - 1, 0)
+def length_agreement(lengths: Ints, others: Ints) -> Reals:
+    # The reference implementation measures a sentence's length in bigrams.
+    gaps = np.maximum(lengths - 1, 0) - np.maximum(others - 1, 0)
+    return np.asarray(np.exp(-(gaps**2) / (2 * _LENGTH_SIGMA**2)))

@@ -30,9 +30,10 @@ class Matches(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """One sentence per clip, with a `Counts` and a `Matches` for each order."""
+    """Sentences, with a `Counts` and a `Matches` for each order."""
 
     sentences: Sequence[Sentence]
+    clips: Ints  # of each sentence
     lengths: Ints
     counts: list[Counts]
     matches: list[Matches]
@@ -48,29 +49,34 @@ class References:
         self.first = np.cumsum(self.per_clip) - self.per_clip  # sentence of each clip
         self._word_ids: dict[str, int] = {}
         self._codes = [np.empty(0, np.int64)] * ORDERS
-        self.lengths, self.counts = self._count(self.sentences, learn=True)
+        self.lengths, self.counts = self.count(self.sentences, learn=True)
         self.distinct = [len(codes) for codes in self._codes]
         # Rows come sorted by n-gram and then sentence, so these (n-gram, clip) keys are sorted.
         self._keys = [rows.ngram * len(by_clip) + self.clip[rows.sentence] for rows in self.counts]
 
-    def match(self, sentences: Sequence[Sentence]) -> Candidates:
-        lengths, counts = self._count(sentences, learn=False)
+    def match(self, sentences: Sequence[Sentence], clips: Ints | None = None) -> Candidates:
+        """clips: of each sentence. By default there is one for every clip, in order."""
+        clips = np.arange(len(sentences)) if clips is None else clips
+        lengths, counts = self.count(sentences)
         matches = []
         for rows, keys in zip(counts, self._keys, strict=True):
-            wanted = rows.ngram * len(self.per_clip) + rows.sentence
+            wanted = rows.ngram * len(self.per_clip) + clips[rows.sentence]
             starts = np.searchsorted(keys, wanted)
             sizes = np.searchsorted(keys, wanted, side="right") - starts
             candidate_row = np.repeat(np.arange(len(wanted)), sizes)
             offsets = starts - (np.cumsum(sizes) - sizes)
             matches.append(Matches(candidate_row, np.arange(sizes.sum()) + offsets[candidate_row]))
-        return Candidates(sentences, lengths, counts, matches)
+        return Candidates(sentences, clips, lengths, counts, matches)
 
     def clips_with(self, order: int) -> Ints:
         """For each n-gram, the number of clips whose references have it."""
         is_first = np.diff(self._keys[order], prepend=-1) > 0
         return np.bincount(self.counts[order].ngram[is_first], minlength=self.distinct[order])
 
-    def _count(self, sentences: Sequence[Sentence], learn: bool) -> tuple[Ints, list[Counts]]:
+    def count(
+        self, sentences: Sequence[Sentence], learn: bool = False
+    ) -> tuple[Ints, list[Counts]]:
+        """Their lengths, and their n-grams of each order."""
         lengths = np.array([len(sentence) for sentence in sentences], np.int64)
         flat = list(itertools.chain.from_iterable(sentences))
         ids = self._word_ids if learn else self._word_ids.copy()

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -14,6 +14,7 @@ from components.decoding.search import DecodeState, search
 from components.models.batch import Batch, CaptionedBatch, Captions
 from components.models.layers import Standardise
 from components.retrieval.corpus import Corpus, Match
+from components.retrieval.neighbours import MOST_NEIGHBOURS, Neighbours
 from components.settings import Settings, bounded
 from components.text.vocabulary import Tokenizer, Vocabulary
 from components.training.clips import ClipSet
@@ -23,6 +24,8 @@ from components.training.clips import ClipSet
 class ModelConfig(Settings):
     min_word_count: int = bounded(1, ge=1)
     label_smoothing: float = bounded(0.0, ge=0, lt=1)
+    # The most training clips that it keeps, to vote in consensus decoding. None: if that is on.
+    neighbours: int | None = field(default=None, metadata={"ge": 0, "le": MOST_NEIGHBOURS})
 
     def resolved(self) -> Self:
         """With the files that it names checked, and named so that any worker finds them."""
@@ -63,6 +66,7 @@ class Captioner(nn.Module, ABC):
         super().__init__()
         self.config, self.widths, self.tokenizer = config, widths, tokenizer
         self.standardise = Standardise(widths)
+        self.neighbours: Neighbours | None = None
 
     @classmethod
     def make_tokenizer(
@@ -79,6 +83,8 @@ class Captioner(nn.Module, ABC):
         """Sees the training set once, before the first step."""
         self.standardise.fit({name: table.values for name, table in training.streams.items()})
         self.standardise.keeps_seconds = all(table.is_timed for table in training.streams.values())
+        if self.config.neighbours:
+            self.neighbours = Neighbours.of(training, self.config.neighbours)
         if training.corpus:
             self.use_corpus(training.corpus)
 
@@ -92,9 +98,13 @@ class Captioner(nn.Module, ABC):
     def save_files(self, folder: Path) -> None:
         """All that it needs beside its weights."""
         self.tokenizer.save(folder)
+        if self.neighbours:
+            self.neighbours.save(folder)
 
     def load_files(self, folder: Path) -> None:
         """Reads what `save_files` wrote beside the tokenizer."""
+        if self.config.neighbours:
+            self.neighbours = Neighbours.load(folder)
 
     def phases(self, epochs: int) -> list[Phase]:
         return [Phase(epochs, self.loss)]

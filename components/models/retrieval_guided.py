@@ -111,6 +111,7 @@ class RetrievalGuided(LSTMCaptioner):
         self.corpus.save(folder)
 
     def load_files(self, folder: Path) -> None:
+        super().load_files(folder)
         self.use_corpus(Corpus.load(folder))
 
     def phases(self, epochs: int) -> list[Phase]:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from components.datasets.delimited import read_rows
-from components.datasets.msrvtt import read_msrvtt
-from components.datasets.msvd import MAPPING_FILE, SENTS_FILE, read_msvd
+from components.datasets.delimited import has_header, read_rows
+from components.datasets.layout import ANNOTATION_SUFFIXES, read_annotations
+from components.datasets.msvd import MAPPING_FILE, is_msvd_text
+from components.datasets.records import COLUMNS, first_of
 from components.datasets.table import Clip, known_split, parse_split
 from components.errors import InputError, name_some
 from components.files import read_text
@@ -19,7 +20,7 @@ from components.text.tokens import normalise
 MOST_SENTENCES = 2_000_000
 MOST_WORDS = 60
 _TABLES = (".csv", ".tsv")
-_SUFFIXES_IN_A_FOLDER = (".txt", ".json", *_TABLES)
+_CAPTIONS_ALONE = {"caption": COLUMNS["caption"]}
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 _SENTENCE_END = re.compile(r"""[.!?。！？]["'”’)\]]*$""")
 _END_WITHIN_A_LINE = re.compile(r"""\w{3}[.!?]["'”’)]? +["'“‘(]?[A-Z]|[。！？].""")
@@ -100,19 +101,18 @@ def _files(path: Location) -> list[Location]:
     return sorted(
         file
         for file in path.rglob("[!.]*")
-        if file.suffix.lower() in _SUFFIXES_IN_A_FOLDER and file.name != MAPPING_FILE
+        if file.suffix.lower() in ANNOTATION_SUFFIXES and file.name != MAPPING_FILE
     )
 
 
 def _sentences(path: Location, form: TextForm) -> Iterator[str]:
     """A caption file gives the rows that it doesn't itself mark as validation or test."""
     suffix = path.suffix.lower()
-    if suffix in _TABLES:
-        for place, row in read_rows(path, {"caption": ["caption"]}):
+    if suffix in _TABLES and has_header(path, _CAPTIONS_ALONE) and not has_header(path, COLUMNS):
+        for place, row in read_rows(path, _CAPTIONS_ALONE):
             split = parse_split(row["split"], place) if row.get("split") else known_split(path.stem)
-            yield from [row["caption"]] if split in (None, "train") else ()
-    elif suffix == ".json" or SENTS_FILE.fullmatch(path.name):
-        rows = read_msrvtt(path) if suffix == ".json" else read_msvd(path)
-        yield from (row.caption for row in rows if row.split in (None, "train"))
+            yield from [first_of(row, COLUMNS["caption"])] if split in (None, "train") else ()
+    elif suffix in ANNOTATION_SUFFIXES and (suffix != ".txt" or is_msvd_text(path.name)):
+        yield from (row.caption for row in read_annotations(path) if row.split in (None, "train"))
     else:
         yield from split_sentences(read_text(path), form)

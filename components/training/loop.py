@@ -20,6 +20,7 @@ from components.training.clips import ClipSet
 from components.training.config import TrainConfig
 from components.training.engine import Engine, EngineFactory
 from components.training.selection import AveragedModel, clearly_better
+from components.training.self_critical import SelfCritical
 from components.training.validation import Validation
 
 _SECONDS_BETWEEN_REPORTS = 0.5
@@ -66,6 +67,10 @@ class Trainer:
     ) -> None:
         self._model, self._config, self._seed = model, config, seed
         self._batches = CaptionBatches(training, model.tokenizer, config, config.admits)
+        self._phases = model.phases(config.epochs)
+        if config.self_critical_epochs:
+            reward, scale = SelfCritical(model, training), config.self_critical_rate_scale
+            self._phases.append(Phase(config.self_critical_epochs, reward, scale))
         self._average = AveragedModel(model, config.average_share)
         self._engine = make_engine(model, config)
         self.is_first = self._engine.rank == 0
@@ -100,7 +105,7 @@ class Trainer:
         return Trained(self._average.model, chosen, position.captions / position.seconds)
 
     def _plan(self) -> Iterator[_Epoch]:
-        per_epoch, phases = self._batches.steps_per_epoch, self._model.phases(self._config.epochs)
+        per_epoch, phases = self._batches.steps_per_epoch, self._phases
         ends = per_epoch * np.cumsum([0, *(phase.epochs for phase in phases)])
         # A shorter run shortens every phase alike, and always reaches the last.
         ends = ends * min(self._config.max_steps or ends[-1], ends[-1]) // ends[-1]

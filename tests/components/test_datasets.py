@@ -1,13 +1,15 @@
 import csv
 import json
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from components.datasets.loading import load_dataset
-from components.datasets.splitting import seeded_split
+from components.datasets.splitting import cross_validation_fold, seeded_split
+from components.datasets.table import Clip, Dataset
 from components.errors import InputError
 from tests.helpers import DATA, needs_data
 
@@ -132,7 +134,7 @@ def test_the_same_name_in_two_folders_is_two_clips(folder):
 
 def test_one_video_in_two_splits_is_a_leak_however_it_is_spelled(folder):
     source = folder({"c.csv": "video,caption,split\na.mp4,x,train\nv/a,y,test", "v/a.mp4": ""})
-    [leak] = load_dataset(source).leaks
+    [leak] = load_dataset(source).doubled
     assert "line 2" in leak
     assert "line 3" in leak
 
@@ -171,3 +173,17 @@ def test_published_datasets(name, clips, videos):
     dataset = load_dataset(DATA / name)
     assert tuple(len(dataset.split(split)) for split in ("train", "val", "test")) == clips
     assert sum(clip.video is not None for clip in dataset.clips) == videos
+
+
+def test_folds_hold_out_each_clip_once_with_its_source_video_and_never_a_test_clip():
+    splits = ("train", "val", "train", "test")
+    clips = tuple(
+        Clip(f"c{n}", None, splits[n % 4], ("x",), origin=f"v{n // 3}") for n in range(40)
+    )
+    dataset = Dataset(Path(), Path(), clips, True, (), ())
+    folds = [cross_validation_fold(dataset, fold, 3) for fold in (1, 2, 3)]
+    held_out = sorted(clip.id for fold in folds for clip in fold.split("val"))
+    assert held_out == sorted(clip.id for clip in clips if clip.split != "test")
+    for fold in folds:
+        assert len(fold.clips) == 30
+        assert not {c.origin for c in fold.split("val")} & {c.origin for c in fold.split("train")}

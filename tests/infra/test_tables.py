@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 
 from infra.tables import write_table
 
-COLUMNS = ("video", "caption", "error")
+COLUMNS = dict.fromkeys(("video", "caption", "error"), str)
 ROWS = [{"video": "=007.mp4", "caption": 'un "été", 日'}, {"video": "b.mp4", "error": "broken"}]
 
 

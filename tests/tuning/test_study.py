@@ -2,9 +2,11 @@ import pytest
 
 from components.errors import InputError
 from components.validation import parse_overrides
-from tuning.ledger import Ledger
+from tuning.ledger import Ledger, Trial
 from tuning.proposals import proposals
+from tuning.ranking import ranked
 from tuning.study import Range, describe, read_study
+from tuning.tables import for_people
 from workflows.preparation import settle
 from workflows.presets import shipped
 
@@ -103,3 +105,21 @@ def test_a_search_closes_in_on_the_best_value(study, tmp_path):
 def test_a_search_never_repeats_a_point_and_ends_when_none_is_left(study, tmp_path):
     trials = run(study(GRID.replace("grid", "search")), Ledger(tmp_path), lambda _: 1.0)
     assert len({trial.key for trial in trials}) == len(trials) == 4
+
+
+def test_folds_share_a_row_and_are_compared_clip_by_clip():
+    def trial(beam, fold, gain):
+        cider = (
+            {f"{fold}-{n}": n % 7 + gain + n % 2 for n in range(30)}
+            if gain
+            else {f"{fold}-{n}": n % 7 for n in range(30)}
+        )
+        scores = {"CIDEr": sum(cider.values()) / 30}
+        return Trial(
+            {"decode.beam": beam, "fold": fold}, 0, "finished", val_scores=scores, val_cider=cider
+        )
+
+    rows = ranked([trial(b, f, gain) for b, gain in ((1, 0), (5, 1)) for f in ("1/2", "2/2")])
+    assert [row.params for row in rows] == [{"decode.beam": 5}, {"decode.beam": 1}]
+    assert rows[1].p_value < 0.001
+    assert not any("test" in column for column in for_people(rows).columns)

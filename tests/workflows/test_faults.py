@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import closing
 
+import av
 import pyarrow.parquet as pq
 import pytest
 
@@ -113,11 +114,11 @@ def test_captioning_continues_and_serves_nothing_stale(dataset, tiny_set, tmp_pa
     results, done, most = captioning.VideoCaptioner.results, [], 5
 
     def watched(self, videos, allow_ray):
-        for video, result in results(self, videos, allow_ray):
+        for footage, result in results(self, videos, allow_ray):
             if len(done) == most:
                 raise KeyboardInterrupt
-            done.append(video.stem)
-            yield video, result
+            done.append(footage.video.stem)
+            yield footage, result
 
     def run(*overrides):
         done.clear()
@@ -136,3 +137,10 @@ def test_captioning_continues_and_serves_nothing_stale(dataset, tiny_set, tmp_pa
     for _ in range(2):
         assert "error" in run()[3] and done == ["clip003"]
     assert len(run("decode.max_words=1")[0]["caption"].split()) == 1
+
+
+def test_a_thread_decodes_after_another_has_used_pyav(shapes, monkeypatch):
+    monkeypatch.setenv("REELCAP_DECODE_TIMEOUT", "5")
+    av.VideoFrame(640, 480, "yuv420p").reformat(format="rgb24", threads=2)
+    [row] = keyframes([str(shapes / "videos/clip000.mp4")], None, ["frames.method=uniform"])
+    assert len(row["frames"]) == 8

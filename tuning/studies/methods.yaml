@@ -1,4 +1,4 @@
 # Every recipe, on the same features.
 features: siglip
 grid:
-  recipe: [multi-attention, stacked-lstm, semantic-guidance, bottleneck-fusion, retrieval-guided]
+  recipe: [flagship, multi-attention, stacked-lstm, semantic-guidance, bottleneck-fusion, retrieval-guided]

@@ -1,0 +1,103 @@
+"""From a folder and a spreadsheet to subtitles."""
+
+import csv
+import itertools
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+
+from components.datasets.loading import load_dataset
+from components.errors import InputError
+from components.media.encode import write_video
+from infra import feature_store
+from infra.tables import write_table
+from tests.helpers import TINY_RECIPE, reelcap_json, scene
+from tests.videos import encoded, ffmpeg
+from workflows.caption import caption
+from workflows.extract import extract
+from workflows.train import train
+
+SAID = ("café à l'été", "кошка спит", "一只 猫")
+
+
+def test_segments_of_a_long_video_train_a_model_that_writes_subtitles(tmp_path, tiny_set):
+    (folder := tmp_path / "footage").mkdir()
+    write_video(video := folder / "long film.mp4", [scene(n // 20) for n in range(60)], 10)
+    rows = [f"long film;0:0{2 * n};{2 * n + 1},9;{text};Training" for n, text in enumerate(SAID)]
+    (folder / "notes.csv").write_text(
+        "\n".join(["My notes", "Video;Start;End;Caption;Split", *rows])
+    )
+    settings = (*TINY_RECIPE, "train.epochs=150", "train.learning_rate=0.01", "model.dropout=0")
+    model = train("multi-attention", folder, tiny_set, "small", overrides=settings)["model"]
+
+    rows = reelcap_json("caption", model, video, "--scenes", "--out", tmp_path / "a.srt")
+    assert [(r["start"], r["end"], r["caption"]) for r in rows] == [
+        (2 * n, 2 * n + 2, t) for n, t in enumerate(SAID)
+    ]
+    assert caption(model, [video], tmp_path / "a.vtt") == rows
+    for name in ("a.srt", "a.vtt"):
+        read_back = ffmpeg("-i {path} -f srt -", path=tmp_path / name).decode()
+        assert f"2\n00:00:02,000 --> 00:00:04,000\n{SAID[1]}\n" in read_back
+
+    (folder / "broken.mp4").write_text("no video")
+    short = ["scenes.shortest_seconds=0.5", "scenes.longest_seconds=1"]
+    failed, *rows = caption(model, [folder], tmp_path / "a.parquet", short, scenes=True)
+    assert "broken.mp4" in failed["error"] and len(rows) == 6
+    assert pq.read_table(tmp_path / "a.parquet")["start"].to_pylist() == [None, *range(6)]
+    with pytest.raises(InputError, match="one video's subtitles"):
+        caption(model, [folder], tmp_path / "b.srt")
+
+
+@pytest.mark.parametrize("suffix", [".srt", ".vtt"])
+def test_a_caption_stays_text_in_subtitles(tmp_path, suffix):
+    text = "<i>a</i> {\\an8} & b\n\n00:00:09,000 --> 00:00:10,000"
+    write_table(
+        [{"start": 3599.9996, "end": 3601.5, "caption": text}], {}, path := tmp_path / f"a{suffix}"
+    )
+    [cue] = [
+        line
+        for line in ffmpeg("-i {p} -f ass -", p=path).decode().splitlines()
+        if "Dialogue" in line
+    ]
+    assert "1:00:00.00,1:00:01.50" in cue and "<i>a</i>" in cue.replace("\u2060", "")
+    assert "{\\i1}" not in cue and ",,{\\an8}" not in cue
+
+
+def test_a_caption_is_no_formula(tmp_path):
+    write_table(
+        [{"caption": " =1+1", "start": 1.5}], {"caption": str, "start": float}, tmp_path / "a.csv"
+    )
+    assert list(csv.reader((tmp_path / "a.csv").read_text().splitlines()))[1] == ["' =1+1", "1.5"]
+
+
+def test_a_cut_off_video_is_used_and_reported(dataset, tiny_set):
+    path = dataset / "videos/clip002.mp4"
+    ffmpeg("-f lavfi -i testsrc2=d=4 -movflags +faststart {out}", out=path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    report = extract(dataset, tiny_set)
+    assert (report["extracted"], report["failed"]) == (12, 0)
+    assert report["warnings"][0].startswith(f"{path} has") and "cut off" in report["warnings"][0]
+
+
+def test_training_refuses_a_copy_in_another_split(dataset, tiny_set):
+    first = {
+        split: next(own).video
+        for split, own in itertools.groupby(load_dataset(dataset).clips, lambda c: c.split)
+    }
+    shutil.copy(first["train"], first["test"])
+    assert "are the same file" in reelcap_json("inspect", dataset)["problems"][0]
+    with pytest.raises(InputError, match="are the same file"):
+        train("multi-attention", dataset, tiny_set)
+
+
+def test_an_older_store_is_kept_but_for_videos_that_now_look_different(
+    dataset, tiny_set, monkeypatch
+):
+    encoded(dataset / "videos/clip004.mp4", "-vf setsar=2")
+    with monkeypatch.context() as older:
+        older.setattr(feature_store, "FORMAT_VERSION", 1)
+        assert extract(dataset, tiny_set)["extracted"] == 12
+    assert extract(dataset, tiny_set)["extracted"] == 1
+    monkeypatch.setattr("workflows.decoders.on_each_video", None)  # each is judged once
+    assert extract(dataset, tiny_set)["cached"] == 12
