@@ -10,7 +10,7 @@ demo: install
 	.venv/bin/reelcap demo
 
 test: install
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: install
 	.venv/bin/ruff check .

@@ -22,6 +22,8 @@ from components.settings import Settings, digest
 from components.validation import parse_overrides, validate
 from infra import parts
 from infra.caption_store import CaptionStore
+from infra.home import home
+from infra.sharing import require_shared
 from infra.tables import SUBTITLES, check_table_path, write_table
 from workflows.decoders import on_each_video
 from workflows.models import open_model
@@ -141,6 +143,7 @@ def _resumed(
     if len(left) < 2:  # nothing to continue
         yield from captioner.results(left, False)
         return
+    require_shared(written=[home()])
     store = CaptionStore(captioner.key())
     (keys, errors), stored = video_keys(left), store.read()
     if earlier := {footage: stored[key] for footage, key in keys.items() if key in stored}:

@@ -63,7 +63,6 @@ def extract(source: Location, set_name: str, overrides: Sequence[str] = ()) -> d
     _, changes = split_overrides(parse_overrides(overrides), "seed")  # nothing here is random
     features = override_features(load_feature_set(set_name), changes)
     dataset = load_dataset(source)
-    require_shared(written=[home()])
     return ensure_features(dataset, dataset.clips, features).report()
 
 
@@ -74,6 +73,7 @@ def imported_key(dataset: Dataset, clip: Clip) -> ClipKey:
 
 def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSet) -> Extraction:
     """Looks up the features of `clips`, and extracts those that can be and aren't stored."""
+    require_shared(written=[home()])
     catalog = FeatureCatalog()
     if features.imported:
         result = Extraction(features)

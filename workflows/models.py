@@ -18,7 +18,13 @@ from components.retrieval.corpus import Corpus
 from components.validation import Tree, merge
 from infra.home import is_model_reference, scratch
 from workflows.corpora import captioning_corpus
-from workflows.presets import FEATURE_KEYS, load_feature_set, override_features, split_overrides
+from workflows.presets import (
+    FEATURE_KEYS,
+    load_feature_set,
+    note_unused_beam,
+    override_features,
+    split_overrides,
+)
 
 
 @contextmanager
@@ -50,6 +56,7 @@ def open_model(
     with model_folder(reference) as folder:
         saved = SavedModel.load(folder, best_device())
     recipe = parse_recipe(merge(asdict(saved.recipe), recipe_changes), "overrides")
+    note_unused_beam(recipe, recipe_changes)
     if "corpus" in recipe_changes.get("decode", {}) and (other := captioning_corpus(recipe, clips)):
         saved.model.use_corpus(Corpus.load(other))
     features = load_feature_set(set_name) if set_name else saved.features

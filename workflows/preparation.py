@@ -20,6 +20,7 @@ from workflows.extract import Extraction, ensure_features
 from workflows.presets import (
     FEATURE_KEYS,
     load_feature_set,
+    note_unused_beam,
     override_features,
     read_recipe,
     split_overrides,
@@ -72,6 +73,7 @@ def settle(
     recipe = replace(recipe, model=recipe.model.resolved())
     if recipe.decode.samples and recipe.model.neighbours is None:
         recipe = replace(recipe, model=replace(recipe.model, neighbours=USUAL_NEIGHBOURS))
+    note_unused_beam(recipe, changes)
     inherits = initial is not None and recipe.features == initial.features.name
     features = initial.features if initial and inherits else load_feature_set(recipe.features)
     return recipe, override_features(features, feature_changes)

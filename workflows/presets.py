@@ -9,6 +9,8 @@ from components.errors import InputError, suggest
 from components.extractors.feature_set import FeatureSet
 from components.extractors.stream_changes import changed_streams
 from components.locations import Location, location
+from components.progress import note_once
+from components.recipe import Recipe
 from components.validation import Tree, merge, read_yaml, validate
 from infra.feature_catalog import FeatureCatalog
 
@@ -76,3 +78,8 @@ def _changed(tree: Tree, changes: Tree, source: str) -> Tree:
         return merge(tree, changes)
     streams = changed_streams(tree.get("streams", {}), changes["streams"], source)
     return merge(tree, changes) | {"streams": streams}
+
+
+def note_unused_beam(recipe: Recipe, changes: Tree) -> None:
+    if recipe.decode.samples and "beam" in changes.get("decode", {}):
+        note_once("decode.beam has no effect on consensus decoding. Add decode.samples=0.")

@@ -101,6 +101,9 @@ def _run(plan: Plan, parent: Run, folder: Location) -> list[Trial]:
 def _pool(plan: Plan, trials_left: int) -> budget.Pool:
     start_ray()
     resources = cluster.possible()  # waiting trials are what makes an autoscaler add nodes
+    with cluster.asking_for(1, 0):
+        cluster.wait_for(lambda room: room.cpus > 0, "a CPU")
+    require_shared_state()  # again, since that may be the first worker
     if plan.workers == 1:
         return budget.trial_pool(
             resources, min(plan.trainings, trials_left), plan.study.trials_per_gpu

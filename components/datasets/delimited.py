@@ -11,7 +11,7 @@ from components.errors import InputError
 from components.files import read_text
 from components.locations import Location
 
-_MOST_TITLE_LINES = 50
+MOST_TITLE_LINES = 50
 
 Columns = Mapping[str, Sequence[str]]  # each column that must be there, with the names it may have
 
@@ -58,7 +58,7 @@ def _lowered(row: list[str]) -> list[str]:
 
 def _find_header(lines: Iterator[str], required: Columns) -> _Header | None:
     """Reads `lines` up to and including the header."""
-    for number, line in enumerate(itertools.islice(lines, _MOST_TITLE_LINES), 1):
+    for number, line in enumerate(itertools.islice(lines, MOST_TITLE_LINES), 1):
         for delimiter in ",;\t|":
             cells = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
             names = _lowered(next(cells, []))

@@ -12,7 +12,7 @@ from components.locations import Location
 
 
 def read_document(path: Location) -> Iterator[Annotation]:
-    document, split = read_json(path, refuse_repeated_keys=True), split_named_in(path.stem)
+    document, split = read_json(path), split_named_in(path.stem)
     if isinstance(document, list):
         for number, record in enumerate(document, 1):
             yield from annotations_in(record, f"{path}, entry {number}", split)
@@ -23,7 +23,7 @@ def read_document(path: Location) -> Iterator[Annotation]:
     elif "annotations" in document:
         yield from _read_coco(document, path, split)
     else:
-        for name, value in document.items():
+        for name, value in read_json(path, refuse_repeated_keys=True).items():
             yield from _read_member(name, value, f"{path}, {name!r}", split)
 
 

@@ -52,7 +52,9 @@ class FrameStage:
     def __call__(self, jobs: list[VideoJob]) -> list[VideoJob]:
         for job in jobs:
             try:
-                job.inputs, damage = self._read(job.video, job.streams, job.span)
+                job.inputs, damage = self._read(
+                    job.video, job.streams, job.span, keep_copy=bool(job.span)
+                )
                 job.warning = damage and f"{job.video} {damage}"
             except VideoError as error:
                 job.error = str(error)

@@ -42,21 +42,26 @@ class Guarded(Generic[T]):
     def __init__(self, work: Callable[..., T]) -> None:
         self._work, self._timeout = work, _timeout_seconds()
         self._child: _Child | None = None
-        # A bucket's video stays until the next, for the sake of its further segments.
-        self._copies, self._copy = contextlib.ExitStack(), dict[Location, Path]()
+        self._copies, self._copy = contextlib.ExitStack(), dict[object, Path]()
 
-    def __call__(self, video: Location, *arguments: Any) -> T:
-        """Whatever goes wrong is a `VideoError`."""
+    def __call__(self, video: Location, *arguments: Any, keep_copy: bool = False) -> T:
+        """Any failure is a `VideoError`. keep_copy: of a bucket's video, for the next call."""
         file: Location = video
         try:
-            if video not in self._copy:
-                self._copies.close()
-                self._copy = {}
-                self._copy[video] = self._copies.enter_context(local_copy(video))
-            return self._ask(file := self._copy[video].absolute(), arguments)
+            if (key := (video, isinstance(video, Path) or video.stat())) not in self._copy:
+                self._drop_copy()
+                self._copy[key] = self._copies.enter_context(local_copy(video))
+            return self._ask(file := self._copy[key].absolute(), arguments)
         except Exception as error:
             message = VideoError.describe(video, error).replace(str(file), str(video))
             raise VideoError(message) from None
+        finally:
+            if not keep_copy:
+                self._drop_copy()
+
+    def _drop_copy(self) -> None:
+        self._copy.clear()
+        self._copies.close()
 
     def _ask(self, file: Path, arguments: tuple[Any, ...]) -> T:
         # Set aside until it has answered, so that an interruption leaves no answer waiting.

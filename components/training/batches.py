@@ -41,7 +41,7 @@ class CaptionBatches:
         place_in_clip = np.arange(len(encoded)) - np.searchsorted(self._clip, self._clip)
         self._group_starts = np.flatnonzero(place_in_clip % group_size == 0)
         # Counted from the captions, so that clips with one caption each still fill a step.
-        steps = math.ceil(len(encoded) / config.batch_captions)
+        steps = max(math.ceil(len(encoded) / config.batch_captions), config.least_steps_per_epoch)
         self.steps_per_epoch = min(steps, len(self._group_starts))
 
     def epoch(self, seed: Sequence[int]) -> list[list[Group]]:

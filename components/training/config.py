@@ -16,6 +16,7 @@ class TrainConfig(Settings):
     epochs: int = bounded(20, ge=1)
     max_steps: int | None = field(default=None, metadata={"ge": 1})
     batch_captions: int = bounded(64, ge=1)  # a step, over all workers
+    least_steps_per_epoch: int = bounded(1, ge=1)  # a small dataset takes smaller batches for it
     captions_per_clip: int = bounded(4, ge=1)  # that share one encoding of their clip
     min_words: int = bounded(1, ge=1)
     max_words: int = bounded(60, ge=1)

@@ -64,7 +64,7 @@ def test_a_store_that_does_not_answer_is_named(bucket):
 
 def test_a_lease_keeps_others_out_until_its_holder_is_dead(bucket, monkeypatch):
     monkeypatch.setattr(locks, "_RENEW_SECONDS", 0.1)
-    monkeypatch.setattr(locks, "_EXPIRY_SECONDS", 2)
+    monkeypatch.setattr(locks, "_EXPIRY_SECONDS", 4)
     lease, busy, turns = bucket / "lock", InputError("busy"), []
 
     def wait_for_turn():
@@ -76,7 +76,7 @@ def test_a_lease_keeps_others_out_until_its_holder_is_dead(bucket, monkeypatch):
         with pytest.raises(InputError, match="busy"), locks.exclusively(lease, busy):
             pass
         (waiting := threading.Thread(target=wait_for_turn)).start()
-        time.sleep(3)
+        time.sleep(5)
         turns.append("first")
     waiting.join()
     assert turns == ["first", "second"] and not lease.exists()

@@ -41,6 +41,8 @@ FORMS = {
     "a.jsonl": "\ufeff" + "\r\n\r\n".join(map(json.dumps, RECORDS)),
     "a.tsv": "Video ID\tSentence\n" + "".join(f"{r['video']}\t{r['caption']}\n" for r in RECORDS),
     "lsmdc.csv": "".join(f"{r['video']}{TIMES}\t{r['caption']}\r\n" for r in RECORDS),
+    "resaved.csv": "Title\n"
+    + "".join(f'{r["video"]}{TIMES}\t"{r["caption"]}"\n' for r in RECORDS).replace("\t", ";"),
     "a.parquet": None,
 }
 

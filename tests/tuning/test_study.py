@@ -29,7 +29,8 @@ def test_every_point_of_every_shipped_study_is_another_valid_setting(name, size)
     study, settled = read_study(shipped("studies")[name], size, {}), set()
     for params in study.points():
         changes = dict(study.changes(params))
-        settled.add(repr(settle(changes.pop("recipe"), size, None, changes, None)))
+        fold = changes.pop("fold", None)
+        settled.add((fold, repr(settle(changes.pop("recipe"), size, None, changes, None))))
     assert len(settled) == study.size > 1
 
 

@@ -15,7 +15,7 @@ import pytest
 from components.errors import InputError
 from components.extractors import stages
 from components.keyframes import picking
-from infra import parts
+from infra import budget, parts, ray_data
 from infra.feature_catalog import FeatureCatalog
 from infra.ray_data import map_batches
 from infra.ray_runtime import start_ray
@@ -144,3 +144,17 @@ def test_a_thread_decodes_after_another_has_used_pyav(shapes, monkeypatch):
     av.VideoFrame(640, 480, "yuv420p").reformat(format="rgb24", threads=2)
     [row] = keyframes([str(shapes / "videos/clip000.mp4")], None, ["frames.method=uniform"])
     assert len(row["frames"]) == 8
+
+
+def test_a_new_round_for_a_grown_cluster_repeats_nothing(monkeypatch):
+    def stage():
+        return lambda batch: time.sleep(0.05) or [(batch[0], os.getpid())]
+
+    start_ray()
+    answers = iter([True])
+    monkeypatch.setattr(ray_data, "is_local", lambda: False)
+    monkeypatch.setattr(ray_data, "_SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(budget, "is_outgrown", lambda *_: next(answers, False))
+    done = [row for [row] in map_batches([[number] for number in range(20)], [stage])]
+    assert sorted(number for number, _ in done) == list(range(20))
+    assert done[0][1] not in {pid for _, pid in done[1:]}

@@ -13,8 +13,10 @@ import psutil
 import pytest
 
 import reelcap
+from components.datasets.loading import load_dataset
 from components.errors import InputError
 from infra.home import tracking_uri
+from infra.tracking import read_document
 from tests.helpers import TINY_RECIPE, command, reelcap_json
 from workflows import sweep as sweep_module
 from workflows.evaluate import evaluate
@@ -216,3 +218,17 @@ def test_a_killed_sweep_resumes_with_nothing_redone_or_doubled(
     runs = Counter((run.info.run_name, run.info.status) for run in every_run())
     assert runs == {(name, "FINISHED"): 1 for name in ["mine", *(f"seed={n}" for n in range(6))]}
     assert not list(Path(tmp_path / "home/sweeps").glob("*/trainings"))
+
+
+def test_cross_validation_scores_every_clip_but_the_test_clips(shapes, tiny_set):
+    chosen = ["parts=[all, beam 5]", "folds=2", "model.width=16", "train.epochs=1"]
+    result = sweep("flagship", shapes, tiny_set, overrides=chosen)
+    assert [trial["scores"] for trial in result["trials"]] == [None] * 4
+    assert {row["parts"] for row in result["rows"]} == {"all", "beam 5"}
+    held_out = [
+        row["clip"]
+        for trial in result["trials"]
+        if trial["params"]["parts"] == "all"
+        for row in read_document(trial["run_id"], "val_captions.json")
+    ]
+    assert sorted(held_out) == [c.id for c in load_dataset(shapes).clips if c.split != "test"]

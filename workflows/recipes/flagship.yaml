@@ -8,6 +8,7 @@ model:
 train:
   epochs: 12
   batch_captions: 128
+  least_steps_per_epoch: 32
   captions_per_clip: 1
   learning_rate: 0.003
   weight_decay: 0.3

@@ -1,0 +1,78 @@
+"""python -m benchmarks.vlm MODEL DATASET
+
+A trained model beside SmolVLM-256M, prompted on each test clip's middle keyframe.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+import torch
+
+import reelcap
+from components.datasets.loading import load_dataset
+from components.datasets.table import Clip
+from components.extractors.descriptions import Describer, preprocess_for_describing
+from components.extractors.feature_set import Stream
+from components.extractors.weights import network_folder, pinned_stream
+from components.hardware import best_device
+from components.keyframes.config import FrameRule
+from components.keyframes.picking import PickedFrames
+from components.locations import location
+from workflows.evaluate import evaluate
+
+NETWORK = "HuggingFaceTB/SmolVLM-256M-Instruct"
+PROMPTS = (
+    "Describe this image in one short sentence.",
+    "What is happening in this video frame? Answer in one sentence of under ten words.",
+)
+PROMPT_CLIPS, TIMED_CLIPS = 12, 16
+METRICS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")
+
+
+def prompted(prompt: str) -> Callable[[Clip], str]:
+    stream = pinned_stream(Stream(NETWORK, kind="descriptions", prompt=prompt))
+    describer = Describer(stream, network_folder(stream), best_device())
+
+    @torch.inference_mode()
+    def describe(clip: Clip) -> str:
+        picked = PickedFrames(clip.video, FrameRule())
+        moments = picked.selection.moments
+        [picture] = picked.pictures([moments[len(moments) // 2].frame])
+        [text] = describer.describe(preprocess_for_describing(picture)[None])
+        return text.partition(". ")[0]  # its first sentence
+
+    return describe
+
+
+def scores_of(captions: Sequence[str], clips: Sequence[Clip]) -> dict[str, float]:
+    return reelcap.Scorer(clip.captions for clip in clips).score(captions)
+
+
+def print_row(name: str, scores: dict[str, float], seconds: float) -> None:
+    print(f"| {name} | {' | '.join(f'{scores[m]:.1f}' for m in METRICS)} | {seconds:.1f} s |")
+
+
+def main(model: str, source: str) -> None:
+    dataset = load_dataset(location(source))
+    trial, clips = dataset.split("val")[:PROMPT_CLIPS], dataset.split("test")
+    ciders = {p: scores_of(list(map(prompted(p), trial)), trial)["CIDEr"] for p in PROMPTS}
+    print(f"Prompts, by CIDEr on {len(trial)} validation clips: {ciders}\n")
+    print(f"| Captioner | {' | '.join(METRICS)} | A clip |\n" + "| --- " * 6 + "|")
+
+    describe, started = prompted(max(ciders, key=ciders.__getitem__)), time.perf_counter()
+    captions = list(map(describe, clips))
+    print_row(
+        "SmolVLM-256M", scores_of(captions, clips), (time.perf_counter() - started) / len(clips)
+    )
+
+    loaded, videos = reelcap.load(model), [clip.video for clip in clips[: 1 + TIMED_CLIPS]]
+    loaded.caption(videos[0])  # which loads its networks
+    started = time.perf_counter()
+    loaded.caption(videos[1:])
+    seconds = (time.perf_counter() - started) / len(videos[1:])
+    print_row("reelcap", evaluate(model, location(source))["scores"], seconds)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
