@@ -19,13 +19,17 @@ from infra.sharing import ray_storage, require_shared
 
 Send = Callable[[Any], None]
 
+_NOTHING = b""
 _MOST_QUICK_FAILURES, _QUICK_SECONDS = 3, 300
 
 
-def run_on_workers(work: Callable[[Send], None], workers: int, receive: Send) -> None:
+def run_on_workers(
+    work: Callable[[Send], None], workers: int, receive: Send, awaited: type | tuple[()] = ()
+) -> None:
     """Calls `work(send)` on each worker. What they send reaches `receive`, here, in order.
 
     When one dies, all start again, as many as there is room for. So `work` must resume.
+    awaited: the type of the messages whose sending lasts until `receive` has dealt with them.
     """
     start_ray()
     from ray.train import TrainingFailedError
@@ -39,9 +43,8 @@ def run_on_workers(work: Callable[[Send], None], workers: int, receive: Send) ->
             require_shared(written=[home()])
             started = time.monotonic()
             try:
-                return _run_once(
-                    work, budget.training_pool(room, min(workers, room.trainers)), receive
-                )
+                pool = budget.training_pool(room, min(workers, room.trainers))
+                return _run_once(work, pool, receive, awaited)
             except TrainingFailedError as error:
                 cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
                 failures = failures + 1 if time.monotonic() - started < _QUICK_SECONDS else 1
@@ -60,7 +63,9 @@ def _fits(workers: int, on_gpus: bool, room: budget.Resources) -> bool:
     return room.cpus > 0 and (room.gpus if on_gpus else room.cpus) >= workers
 
 
-def _run_once(work: Callable[[Send], None], pool: budget.Pool, receive: Send) -> None:
+def _run_once(
+    work: Callable[[Send], None], pool: budget.Pool, receive: Send, awaited: type | tuple[()]
+) -> None:
     import ray
     from ray.train import RunConfig, ScalingConfig
     from ray.train.torch import TorchTrainer
@@ -73,6 +78,10 @@ def _run_once(work: Callable[[Send], None], pool: budget.Pool, receive: Send) ->
 
     def send(message: Any) -> None:
         messages.put(pickle.dumps(message))  # or the queue's process imports PyTorch to read it
+        if isinstance(message, awaited):
+            messages.put(_NOTHING)  # which is taken only once the message is dealt with
+            while not messages.empty():
+                time.sleep(0.005)
 
     def on_worker() -> None:
         import torch
@@ -102,11 +111,18 @@ def _run_once(work: Callable[[Send], None], pool: budget.Pool, receive: Send) ->
 @contextmanager
 def _forwarding(messages: Any, receive: Send) -> Iterator[None]:
     def forward() -> None:
-        while (pickled := messages.get()) is not None:
-            message = pickle.loads(pickled)
-            if isinstance(message, InputError):
-                raise message
-            receive(message)
+        failure = None
+        while (pickled := messages.get()) is not None:  # to the end, or a sender would wait
+            if pickled == _NOTHING or failure:
+                continue
+            try:
+                if isinstance(message := pickle.loads(pickled), InputError):
+                    raise message
+                receive(message)
+            except Exception as error:
+                failure = error
+        if failure:
+            raise failure
 
     with ThreadPoolExecutor(1) as thread:
         forwarded = thread.submit(forward)

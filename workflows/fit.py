@@ -44,7 +44,8 @@ class Fit:
         if self.recipe.train.engine == "torch":
             self(receive)
         else:
-            run_on_workers(self, self.recipe.train.workers, receive)
+            # An epoch is recorded before its checkpoint is written, or a kill could lose it.
+            run_on_workers(self, self.recipe.train.workers, receive, awaited=EpochDone)
 
     def __call__(self, send: Callable[[Event], None]) -> None:
         recipe, splits = self.recipe, self.material.splits

@@ -1,5 +1,6 @@
 """Which annotation files a dataset consists of, and where its videos are."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ _REMEDY = (
     "MSR-VTT, MSVD, LSMDC, VATEX or COCO, or a YAML that names `annotations` and `videos`."
 )
 
+_Choices = list[list[Location]]  # each the annotation files of one dataset
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -29,21 +32,18 @@ class Layout:
 
     def read(self) -> Iterator[Annotation]:
         """Files such as `train_a.csv` and `test_a.csv` give the split where their rows don't."""
-        splits = [split_named_in(path.stem) for path in self.annotations]
-        are_parts = all(splits) and len(set(splits)) > 1
-        for path, split in zip(self.annotations, splits, strict=True):
+        for path in self.annotations:
+            split = split_named_in(path.stem) if _are_parts(self.annotations) else None
             for row in read_annotations(path):
-                yield row._replace(split=split) if are_parts and not row.split else row
+                yield row._replace(split=split) if split and not row.split else row
 
 
 def read_annotations(path: Location) -> Iterator[Annotation]:
     if (suffix := path.suffix.lower()) not in ANNOTATION_SUFFIXES:
         raise InputError(f"{path} is not an annotation file. {_REMEDY}")
     if suffix in _RECORDS:
-        records, split = (
-            (parquet_rows if suffix == ".parquet" else json_lines)(path),
-            split_named_in(path.stem),
-        )
+        records = parquet_rows(path) if suffix == ".parquet" else json_lines(path)
+        split = split_named_in(path.stem)
         return (row for place, own in records for row in annotations_in(own, place, split))
     return {".json": read_document, ".txt": read_msvd}.get(suffix, read_spreadsheet)(path)
 
@@ -61,42 +61,50 @@ def find_layout(source: Location) -> Layout:
         return _read_manifest(source)
     if not source.is_dir():
         return Layout([source], source.parent)
-    for pattern in ("*", "*/*"):
+    # JSON Lines and Parquet come last, since `caption` may have left one beside the videos.
+    for recognise, pattern in itertools.product((_text_files, _record_files), ("*", "*/*")):
         files = sorted(path for path in source.glob(pattern) if not path.name.startswith("."))
-        if annotations := _recognise(files, source):
-            return Layout(annotations, source)
+        choices = recognise(files)
+        if len(choices) > 1:
+            names = name_some([group[0].name for group in choices])
+            raise InputError(
+                f"{source} holds several annotation files ({names}). Name the one to use, "
+                "or a YAML that lists `annotations`."
+            )
+        if choices:
+            return Layout(choices[0], source)
     raise InputError(f"{source} holds no annotation file. {_REMEDY}")
 
 
-def _recognise(files: list[Location], folder: Location) -> list[Location]:
+def _text_files(files: list[Location]) -> _Choices:
+    jsons, tables = _ending_in(files, ".json"), _ending_in(files, *_TABLES)
+    published = [
+        [path for path in jsons if "videodatainfo" in path.name.lower()],
+        [path for path in files if SENTS_FILE.fullmatch(path.name)],
+        [path for path in tables if known_split(path.stem)],
+    ]
+    texts = _ending_in(files, ".txt", *_TABLES)
+    msvd = [[path] for path in texts if path.name.lower().startswith(_MSVD_FILES)]
+    return list(filter(None, published)) or msvd or _grouped(tables or jsons)
+
+
+def _record_files(files: list[Location]) -> _Choices:
+    return _grouped(_ending_in(files, *_RECORDS))
+
+
+def _ending_in(files: list[Location], *suffixes: str) -> list[Location]:
+    return [path for path in files if path.suffix.lower() in suffixes]
+
+
+def _grouped(files: list[Location]) -> _Choices:
     """Files are joined only where their names say that they are parts of one dataset."""
+    files = [path for path in files if "blindtest" not in path.stem]  # LSMDC's has no captions
+    return [files] if _are_parts(files) else [[path] for path in files]
 
-    def ending_in(*suffixes: str) -> list[Location]:
-        return [path for path in files if path.suffix.lower() in suffixes]
 
-    jsons, tables, records = ending_in(".json"), ending_in(*_TABLES), ending_in(*_RECORDS)
-    parts = [[p for p in own if split_named_in(p.stem)] for own in (tables, jsons, records)]
-    # Of these, the first that has any files counts.
-    kinds = (
-        [
-            [path for path in jsons if "videodatainfo" in path.name.lower()],
-            [path for path in files if SENTS_FILE.fullmatch(path.name)],
-            [path for path in tables if known_split(path.stem)],
-        ],
-        [[p] for p in ending_in(".txt", *_TABLES) if p.name.lower().startswith(_MSVD_FILES)],
-        *(
-            [own] if len({split_named_in(p.stem) for p in own}) > 1 else [[p] for p in whole]
-            for own, whole in zip(parts, (tables, jsons, records), strict=True)
-        ),
-    )
-    choices = next((found for kind in kinds if (found := list(filter(None, kind)))), [])
-    if len(choices) > 1:
-        names = name_some([group[0].name for group in choices])
-        raise InputError(
-            f"{folder} holds several annotation files ({names}). Name the one to use, "
-            "or a YAML that lists `annotations`."
-        )
-    return choices[0] if choices else []
+def _are_parts(files: list[Location]) -> bool:
+    splits = {split_named_in(path.stem) for path in files}
+    return len(splits) > 1 and None not in splits
 
 
 def _read_manifest(path: Location) -> Layout:

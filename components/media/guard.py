@@ -115,6 +115,7 @@ def _serve(work: Callable[..., Any], pipe: Connection, pulse: memoryview, parent
     _pulse = pulse
     gc.freeze()  # the parent's garbage may own threads that are not here
     try:
+        _release_descriptors(keep=pipe.fileno())
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
@@ -128,6 +129,14 @@ def _serve(work: Callable[..., Any], pipe: Connection, pulse: memoryview, parent
                 pipe.send(VideoError(VideoError.describe(file, error)))
     finally:
         os._exit(1)
+
+
+def _release_descriptors(keep: int) -> None:
+    """Or the parent's pipes and sockets would stay open, and their other ends wait for ever."""
+    nothing = os.open(os.devnull, os.O_RDWR)  # in their place, since objects still hold the numbers
+    for number in map(int, os.listdir("/dev/fd")):
+        if number > 2 and number not in (keep, nothing):
+            os.dup2(nothing, number)
 
 
 def _exit_with(parent: int) -> None:

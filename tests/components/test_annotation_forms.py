@@ -84,6 +84,17 @@ def test_files_name_their_splits(tmp_path, names):
     assert {c.id: c.split for c in load_dataset(tmp_path).clips} == {"a": "train", "b": "val"}
 
 
+def test_outputs_beside_the_annotations_are_not_taken_for_them(tmp_path):
+    (tmp_path / "labels").mkdir()
+    write(tmp_path / "labels", "a.json", FORMS["a.json"])
+    write(tmp_path, "out.jsonl", '{"video": "x", "caption": "y"}')
+    assert [clip.id for clip in load_dataset(tmp_path).clips] == list(CAPTIONS)
+    for name in ("mine.csv", "out-val.csv", "out-test.csv"):
+        write(tmp_path, name, "video,caption\nx,y")
+    with pytest.raises(InputError, match="several annotation files"):
+        load_dataset(tmp_path)
+
+
 MSVD = {
     "-4wsuPCjDBc_5_15": "train",
     "bQJQGoJF7_k_145_153": "train",

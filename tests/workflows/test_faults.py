@@ -15,6 +15,7 @@ import pytest
 from components.errors import InputError
 from components.extractors import stages
 from components.keyframes import picking
+from components.media.guard import Guarded
 from infra import budget, parts, ray_data
 from infra.feature_catalog import FeatureCatalog
 from infra.ray_data import map_batches
@@ -158,3 +159,14 @@ def test_a_new_round_for_a_grown_cluster_repeats_nothing(monkeypatch):
     done = [row for [row] in map_batches([[number] for number in range(20)], [stage])]
     assert sorted(number for number, _ in done) == list(range(20))
     assert done[0][1] not in {pid for _, pid in done[1:]}
+
+
+def test_a_waiting_decoder_holds_none_of_its_parents_pipes(tmp_path):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
+        decoder = Guarded(lambda file: file.name)
+        assert decoder(tmp_path / "a") == "a"
+        other.stdin.close()
+        try:
+            assert other.wait(10) == 0
+        finally:
+            other.kill()
