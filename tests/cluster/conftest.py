@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import platformdirs
@@ -69,7 +70,13 @@ def _two_nodes(s3_address):
     environment["XDG_CACHE_HOME"] = str(platformdirs.user_cache_path())
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     command = [sys.executable, "-m", "tests.cluster.two_nodes", port]
-    with process(command, env=environment, cwd=CODE_ROOT, **pipes) as program:
+    # A folder of its own, or `RAY_ADDRESS=auto` on this machine would be left pointing at it.
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as own_folder,
+        process(
+            command, env=environment | {"RAY_TMPDIR": own_folder}, cwd=CODE_ROOT, **pipes
+        ) as program,
+    ):
         yield TwoNodes(program, port)
 
 
