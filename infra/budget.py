@@ -26,6 +26,11 @@ class Resources:
         return next((each for each in shares if sum(n // each for n in nodes) >= workers), 0)
 
     @property
+    def has_gpus_among_nodes(self) -> bool:
+        """Then a worker's share of CPUs is unknown: the GPUs' nodes may be the small ones."""
+        return self.gpus > 0 and len(self.node_cpus) > 1
+
+    @property
     def trainers(self) -> int:
         return self.gpus or self.cpus
 
@@ -84,7 +89,7 @@ def training_pool(resources: Resources, workers: int) -> Pool:
             f"train.workers is {workers}, but each needs a {kind} and Ray has {room}. "
             f"Set train.workers={room} or less."
         )
-    if resources.gpus and len(resources.node_cpus) > 1:  # the GPUs' nodes may be the small ones
+    if resources.has_gpus_among_nodes:
         return Pool(workers, cpus=0, gpus=1)
     cpus = resources.cpus_each(workers, _MOST_THREADS_PER_TRAINER)
     return Pool(workers, cpus, gpus=min(resources.gpus, 1))
@@ -96,7 +101,7 @@ def trial_pool(resources: Resources, trainings: int, per_gpu: int) -> Pool:
     room = resources.gpus * per_gpu or int(resources.memory_bytes // _BYTES_PER_TRIAL)
     workers = max(1, min(trainings, room, resources.cpus))
     cpus = resources.cpus_each(workers, _MOST_THREADS_PER_TRAINER)
-    if resources.gpus and len(resources.node_cpus) > 1:  # the GPUs' nodes may be the small ones
+    if resources.has_gpus_among_nodes:
         cpus = 1
     sharing = math.ceil(workers / resources.gpus) if resources.gpus else 0
     return Pool(workers, cpus, math.floor(1000 / sharing) / 1000 if sharing else 0)

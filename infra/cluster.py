@@ -7,18 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from components.errors import InputError
 from components.progress import note
 from infra.budget import Resources
-from infra.ray_runtime import is_local
+from infra.ray_runtime import is_local, living_nodes
 
 _MOST_SECONDS_FOR_NEW_NODES, _SECONDS_BETWEEN_NOTES = 1200, 60
 _SECONDS_FOR_A_RELEASE = 3  # what a finished step held shows as free a moment later
 _UNLIMITED_NODES = 1000
-
-
-def nodes() -> dict[str, dict[str, float]]:
-    """The resources of each living node, by its id."""
-    import ray
-
-    return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
 
 
 def is_one_machine() -> bool:
@@ -28,14 +21,14 @@ def is_one_machine() -> bool:
 
 
 def present() -> Resources:
-    return _summed(nodes().values())
+    return _summed(living_nodes().values())
 
 
 def free() -> Resources:
     """What no other job holds."""
     from ray._private.state import available_resources_per_node
 
-    living = nodes()
+    living = living_nodes()
     return _summed(own for id_, own in available_resources_per_node().items() if id_ in living)
 
 

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from components.errors import InputError
 from components.progress import note
 from infra import sharing
-from infra.ray_runtime import CODE_ROOT, is_verbose, quiet_settings
+from infra.ray_runtime import CODE_ROOT, configure_ray, is_verbose
 
 _PACKAGES = ("reelcap", "workflows", "tuning", "infra", "components")
 _DEFAULT_ADDRESS = "http://127.0.0.1:8265"
@@ -38,7 +38,7 @@ class JobServer:
             )
         # Ray would let these two overrule the argument.
         os.environ |= {"RAY_ADDRESS": self.address, "RAY_API_SERVER_ADDRESS": self.address}
-        os.environ |= quiet_settings()
+        configure_ray()
         from ray.job_submission import JobSubmissionClient
 
         logging.disable(logging.NOTSET if is_verbose() else logging.WARNING)

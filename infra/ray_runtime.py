@@ -57,10 +57,6 @@ def is_local() -> bool:
     return os.environ.get("RAY_ADDRESS", "") in ("", "local") and _JOINED not in os.environ
 
 
-def quiet_settings() -> dict[str, str]:
-    return dict(_EVERYWHERE)
-
-
 def user_settings() -> dict[str, str]:
     """Without an address that holds a password, which the dashboard would show."""
     found = {name: os.environ[name] for name in _USER_VARIABLES if os.environ.get(name)}
@@ -124,6 +120,13 @@ def start_ray() -> None:
             ray.init("local", include_dashboard=False, runtime_env=worker_environment, **options)
 
 
+def living_nodes() -> dict[str, dict[str, float]]:
+    """The resources of each, by its id."""
+    import ray
+
+    return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+
+
 def on_node(node_id: str) -> dict[str, Any]:
     """Ray's options for a task or an actor that needs no CPU, and must run there."""
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -136,8 +139,7 @@ def on_every_node(function: Callable[[], T]) -> list[T]:
     import ray
 
     remote, results = ray.remote(lambda: function()), []
-    living = [node["NodeID"] for node in ray.nodes() if node["Alive"]]
-    for asked in [remote.options(**on_node(node)).remote() for node in living]:
+    for asked in [remote.options(**on_node(node)).remote() for node in living_nodes()]:
         with contextlib.suppress(ray.exceptions.RayError):
             results.append(ray.get(asked))
     return results

@@ -29,7 +29,7 @@ from workflows.presets import (
 
 @contextmanager
 def model_folder(reference: str) -> Iterator[Location]:
-    if not reference.startswith(("runs:/", "models:/")) and location(reference).is_dir():
+    if location(reference).is_dir():
         yield location(reference).absolute()
     elif is_model_reference(reference):
         from infra.tracking import download_model
