@@ -1,6 +1,16 @@
 """Which device and number format to compute in."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal
+
 import torch
+
+Precision = Literal["fp32", "bf16", "int8"]
+
+_full_precision = ContextVar("full_precision", default=False)
 
 
 def best_device() -> torch.device:
@@ -16,5 +26,33 @@ def gains_from_bf16(device: torch.device) -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
+def runs_int8(device: torch.device) -> bool:
+    """Whether `components.int8` can run: it is written for AVX2."""
+    if device.type != "cpu" or not torch.cpu._is_avx2_supported():
+        return False
+    # These make numba compile for another CPU than this one.
+    return not {"NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_ENABLE_AVX"} & os.environ.keys()
+
+
+def gains_from_int8(device: torch.device) -> bool:
+    """AMX's tiles multiply bf16 faster than AVX2 multiplies bytes."""
+    return runs_int8(device) and not torch.cpu._is_amx_tile_supported()
+
+
 def autocast(device: torch.device, bf16: bool) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=bf16)
+
+
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
+    """The forward pass within it is in fp32, whatever the training's precision."""
+    token = _full_precision.set(True)
+    try:
+        with autocast(device, False):
+            yield
+    finally:
+        _full_precision.reset(token)
+
+
+def wants_full_precision() -> bool:
+    return _full_precision.get()

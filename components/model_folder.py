@@ -93,7 +93,7 @@ class SavedModel:
         require_version(version, FORMAT_VERSION, folder / _MANIFEST)
         manifest = validate(_Manifest, tree, str(folder / _MANIFEST))
         recipe = parse_recipe(read_yaml(folder / _RECIPE), str(folder / _RECIPE))
-        kind = METHODS[recipe.method]
+        kind = METHODS[recipe.method].captioner()
         model = kind(recipe.model, manifest.widths, kind.load_tokenizer(folder))
         model.standardise.keeps_seconds = manifest.timestamps
         model.load_files(folder)

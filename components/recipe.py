@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from components.decoding.config import DecodeConfig
 from components.errors import InputError, suggest
-from components.models.captioner import ModelConfig
+from components.models.configs import ModelConfig
 from components.models.methods import METHODS
 from components.settings import Settings, bounded
 from components.training.config import TrainConfig
@@ -33,6 +33,6 @@ def parse_recipe(tree: Tree, source: str) -> Recipe:
 @functools.cache
 def _typed(method: str) -> type[Recipe]:
     """Which keys `model` and `decode` take depends on the method."""
-    model, decode = METHODS[method].config_type, METHODS[method].decode_type
+    model, decode = METHODS[method].config, METHODS[method].decode
     sections = [("model", model, model()), ("decode", decode, decode())]
     return dataclasses.make_dataclass("Recipe", sections, bases=(Recipe,), frozen=True)

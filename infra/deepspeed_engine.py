@@ -40,6 +40,8 @@ class DeepSpeedEngine(Engine):
         self._deepspeed, *_ = deepspeed.initialize(
             model=_Objective(model), optimizer=self._optimizer, config=settings
         )
+        # A lone worker would copy every gradient twice, to exchange it with itself.
+        self._deepspeed.enable_backward_allreduce = self._sharded or self.workers > 1
 
     def sum_over_workers(self, values: Tensor) -> Tensor:
         torch.distributed.all_reduce(values)

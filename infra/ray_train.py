@@ -21,6 +21,13 @@ Send = Callable[[Any], None]
 
 _NOTHING = b""
 _MOST_QUICK_FAILURES, _QUICK_SECONDS = 3, 300
+# glibc would hand each large tensor back to the system, and every step would fault it in again,
+# which takes a quarter of a large model's time on a CPU.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**34),
+}
 
 
 def run_on_workers(
@@ -94,6 +101,7 @@ def _run_once(
             raise
 
     with ray_storage() as storage:
+        storage["worker_runtime_env"] = {"env_vars": _KEEP_FREED_MEMORY}
         trainer = TorchTrainer(
             on_worker,
             torch_config=OneMachineConfig() if cluster.is_one_machine() else None,

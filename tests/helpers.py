@@ -16,7 +16,8 @@ from skimage import transform
 from components.datasets.loading import load_dataset
 from components.extractors.feature_set import Features
 from components.models.building import build_captioner
-from components.models.multi_attention import MultiAttention, MultiAttentionConfig
+from components.models.configs import MultiAttentionConfig
+from components.models.multi_attention import MultiAttention
 from components.training.clips import ClipSet, Room, StreamTable
 from components.training.config import TrainConfig
 from infra.feature_store import read_entries

@@ -89,7 +89,7 @@ def make_variant(name, clips=CLIPS, initial=None, **changes):
     if method == "retrieval-guided":
         clips, fields = with_corpus(clips), fields | {"language_model": networks.gpt2()}
     return build_captioner(
-        METHODS[method], METHODS[method].config_type(**fields), clips, 0, initial
+        METHODS[method].captioner(), METHODS[method].config(**fields), clips, 0, initial
     )
 
 

@@ -12,7 +12,7 @@ from components.datasets.table import Clip
 from components.extractors.feature_set import Stream
 from components.extractors.weights import pinned_stream
 from components.locations import Location
-from components.models.retrieval_guided_config import RetrievalDecodeConfig, RetrievalGuidedConfig
+from components.models.configs import RetrievalDecodeConfig, RetrievalGuidedConfig
 from components.progress import progress
 from components.recipe import Recipe
 from components.retrieval.config import CorpusConfig

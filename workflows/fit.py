@@ -56,7 +56,7 @@ class Fit:
         validation = splits["val"].load(room) if splits["val"] else None
         initial = SavedModel.load(self.initial, torch.device("cpu")).model if self.initial else None
         model = build_captioner(
-            METHODS[recipe.method], recipe.model, training, recipe.seed, initial
+            METHODS[recipe.method].captioner(), recipe.model, training, recipe.seed, initial
         )
         trainer = Trainer(
             model.to(room.device), training, validation, recipe.train, recipe.seed, self._engine()

@@ -12,7 +12,7 @@ from components.locations import Location
 from components.model_folder import SavedModel
 from components.progress import note, note_once
 from components.recipe import Recipe, parse_recipe
-from components.retrieval.neighbours import USUAL_NEIGHBOURS
+from components.retrieval.config import USUAL_NEIGHBOURS
 from components.settings import digest
 from components.training.config import TrainConfig
 from components.validation import Tree, merge

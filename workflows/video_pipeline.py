@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from components.extractors.feature_set import FeatureSet
+from components.extractors.running import IMAGES_PER_GPU_BATCH
 from components.extractors.stages import FrameStage, NetworkStage, VideoJob
 from components.progress import progress
 from infra.ray_data import StageFactory
@@ -12,7 +13,7 @@ from workflows.pipeline import Pipeline
 
 # Up to here, starting Ray and its workers would take longer than it saves.
 MOST_VIDEOS_IN_PROCESS = 32
-_FRAMES_PER_CPU_BATCH, _FRAMES_PER_GPU_BATCH = 32, 256
+_FRAMES_PER_CPU_BATCH = 16
 
 
 class VideoPipeline:
@@ -24,7 +25,7 @@ class VideoPipeline:
         self._pipeline = Pipeline[VideoJob](
             [partial(FrameStage, features), partial(NetworkStage, features), *then],
             max(1, _FRAMES_PER_CPU_BATCH // frames),
-            max(1, _FRAMES_PER_GPU_BATCH // frames),
+            max(1, IMAGES_PER_GPU_BATCH // frames),
         )
 
     def run(self, jobs: Sequence[VideoJob], allow_ray: bool = True) -> Iterator[VideoJob]:

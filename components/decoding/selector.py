@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from components.datasets.table import bare_name
-from components.models.retrieval_guided_config import RetrievalDecodeConfig
+from components.models.configs import RetrievalDecodeConfig
 
 _LEAST_CORRELATION = 0.05  # so that probability decides among words that aren't like the draft's
 _SAME_WORD = 0.5  # a word this like one of the draft's says it

@@ -11,11 +11,11 @@ from torch import Tensor
 
 from components.errors import InputError
 from components.extractors.feature_set import Stream
-from components.extractors.inputs import Embed, Inputs, Span, step_count
+from components.extractors.inputs import Embed, Inputs, Stretch, step_count
 from components.extractors.weights import load_transformers
 from components.files import read_json
-from components.media import span
 from components.media.sound import read_sound
+from components.media.span import Span
 
 _AST = "audio-spectrogram-transformer"
 _AST_HOPS_PER_SECOND = 100
@@ -38,7 +38,7 @@ class SoundReader:
             self._chunk_samples = self._extractor.n_samples
             self._outputs = config.max_source_positions
 
-    def __call__(self, video: Path, part: span.Span | None = None) -> Inputs:
+    def __call__(self, video: Path, part: Span | None = None) -> Inputs:
         most = self._stream.option("count")
         chunks = read_sound(video, self._rate, self._chunk_samples, most, part)
         if not chunks:
@@ -46,16 +46,16 @@ class SoundReader:
         if len(chunks) > 1 and len(chunks[-1].samples) < self._rate / 4:
             chunks.pop()  # a codec's padding past the chunk's end isn't worth a pass of its own
         heard = sum(len(chunk.samples) for chunk in chunks)
-        spans, seconds = [], []
+        stretches, seconds = [], []
         for row, (start, samples) in enumerate(chunks):
             outputs = math.ceil(self._outputs * len(samples) / self._chunk_samples)
             share = 1 + (most - len(chunks)) * len(samples) // heard
             duration = len(samples) / self._rate
             steps = step_count(duration, self._stream.option("seconds"), min(share, outputs))
             edges = [outputs * step // steps for step in range(steps + 1)]
-            spans += [Span(row, *pair) for pair in itertools.pairwise(edges)]
+            stretches += [Stretch(row, *pair) for pair in itertools.pairwise(edges)]
             seconds += [start + duration * (step + 0.5) / steps for step in range(steps)]
-        return Inputs(np.stack([self._spectrogram(c.samples) for c in chunks]), seconds, spans)
+        return Inputs(np.stack([self._spectrogram(c.samples) for c in chunks]), seconds, stretches)
 
     def _spectrogram(self, samples: Any) -> Any:
         samples = np.pad(samples, (0, max(0, self._rate // 10 - len(samples))))  # a whole window

@@ -53,6 +53,7 @@ class Stream(Settings):
     prompt: str | None = None
     word_vectors: str | None = None
     word_vectors_revision: str | None = None
+    precision: Literal["fp32", "int8"] | None = None  # None: the fastest that keeps the features
 
     def __post_init__(self) -> None:
         for name in ("count", "seconds", "prompt", "word_vectors"):
@@ -76,7 +77,7 @@ class Stream(Settings):
 
     def identity(self) -> dict[str, Any]:
         """All that shapes its features."""
-        names = ("network", "revision", "kind", "word_vectors_revision")
+        names = ("network", "revision", "kind", "word_vectors_revision", "precision")
         given = {name: value for name, value in asdict(self).items() if name in names and value}
         return {"revision": None} | given | {n: self.option(n) for n in _OPTIONS[self.kind]}
 

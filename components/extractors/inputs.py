@@ -10,7 +10,7 @@ Preprocess = Callable[[NDArray[Any]], Tensor]  # a (height, width, 3) uint8 pict
 Embed = Callable[[Tensor], Tensor]  # a batch of inputs -> (inputs, width), or a sequence for each
 
 
-class Span(NamedTuple):
+class Stretch(NamedTuple):
     """The part of one input's sequence whose mean is a step."""
 
     row: int
@@ -19,11 +19,11 @@ class Span(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """For one clip's stream. Each input is a step, unless there are spans."""
+    """For one clip's stream. Each input is a step, unless there are stretches."""
 
     values: NDArray[Any]  # (inputs, …); with no inputs, (0, the stream's width)
     seconds: list[float]  # of each step
-    spans: Sequence[Span] = ()
+    stretches: Sequence[Stretch] = ()
 
 
 def step_count(duration: float, seconds: float, most: int) -> int:

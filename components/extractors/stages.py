@@ -3,25 +3,22 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from components.errors import VideoError
 from components.extractors.audio import SoundReader
 from components.extractors.feature_set import Features, FeatureSet
-from components.extractors.inputs import Embed, Inputs
+from components.extractors.inputs import Inputs
 from components.extractors.kinds import load_network, load_reader
 from components.extractors.pictures import augmented
+from components.extractors.running import NetworkRunner, precision_for
 from components.extractors.sampling import Gathering, PictureReader
-from components.hardware import autocast, best_device, gains_from_bf16
+from components.hardware import best_device
 from components.keyframes.config import FrameRule
 from components.keyframes.picking import Hold, PickedFrames
 from components.locations import Location
 from components.media.guard import Guarded
 from components.media.span import Footage, Span
-
-_IMAGE_VALUES = 3 * 224 * 224
-_VALUES_PER_BATCH = {"cpu": 16 * _IMAGE_VALUES, "cuda": 256 * _IMAGE_VALUES}
 
 
 @dataclass
@@ -100,18 +97,16 @@ class NetworkStage:
     """Runs each stream's network, on batches that span videos."""
 
     def __init__(self, features: FeatureSet) -> None:
-        self._features, self._device = features, best_device()
-        loaded: dict[object, Embed] = {}
-        self._embed = {}
+        self._features, device = features, best_device()
+        loaded: dict[object, NetworkRunner] = {}
+        self._runners = {}
         for name, stream in features.streams.items():
             # Flow runs through the same network as the pictures' own stream does.
-            key = (
-                stream.network if stream.kind in ("image", "motion", "flow") else name,
-                stream.revision,
-            )
+            network = stream.network if stream.kind in ("image", "motion", "flow") else name
+            key = network, stream.revision, (precision := precision_for(stream, device))
             if key not in loaded:
-                loaded[key] = load_network(stream, self._device)
-            self._embed[name] = loaded[key]
+                loaded[key] = NetworkRunner(load_network(stream, device), device, precision)
+            self._runners[name] = loaded[key]
 
     def __call__(self, jobs: list[VideoJob]) -> list[VideoJob]:
         alike: dict[tuple[str, tuple[int, ...]], list[VideoJob]] = {}  # some keep the aspect
@@ -138,14 +133,9 @@ class NetworkStage:
                 self._run_apart(name, [job])
 
     def _run(self, name: str, jobs: list[VideoJob]) -> None:
-        embed = self._embed[self._features.source_of(name)[0]]
         given = [job.inputs[name] for job in jobs]
-        inputs = torch.from_numpy(np.concatenate([own.values for own in given]))
-        batches = inputs.split(max(1, _VALUES_PER_BATCH[self._device.type] // inputs[0].numel()))
-        with torch.inference_mode(), autocast(self._device, gains_from_bf16(self._device)):
-            outputs = torch.cat([embed(batch.to(self._device)) for batch in batches])
-        by_job = outputs.float().cpu().split([len(own.values) for own in given])
+        by_job = self._runners[self._features.source_of(name)[0]]([own.values for own in given])
         for job, own, values in zip(jobs, given, by_job, strict=True):
-            if own.spans:
-                values = torch.stack([values[row, a:b].mean(0) for row, a, b in own.spans])
+            if own.stretches:
+                values = torch.stack([values[row, a:b].mean(0) for row, a, b in own.stretches])
             job.features[name] = Features(values.numpy(), own.seconds)

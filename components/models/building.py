@@ -5,7 +5,8 @@ from itertools import chain
 import torch
 
 from components.errors import InputError
-from components.models.captioner import Captioner, ModelConfig
+from components.models.captioner import Captioner
+from components.models.configs import ModelConfig
 from components.training.clips import ClipSet
 
 

@@ -1,10 +1,9 @@
 """The interface between a model and the one training loop and search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,26 +13,9 @@ from components.decoding.search import DecodeState, search
 from components.models.batch import Batch, CaptionedBatch, Captions
 from components.models.layers import Standardise
 from components.retrieval.corpus import Corpus, Match
-from components.retrieval.neighbours import MOST_NEIGHBOURS, Neighbours
-from components.settings import Settings, bounded
+from components.retrieval.neighbours import Neighbours
 from components.text.vocabulary import Tokenizer, Vocabulary
 from components.training.clips import ClipSet
-
-
-@dataclass(frozen=True)
-class ModelConfig(Settings):
-    min_word_count: int = bounded(1, ge=1)
-    label_smoothing: float = bounded(0.0, ge=0, lt=1)
-    # The most training clips that it keeps, to vote in consensus decoding. None: if that is on.
-    neighbours: int | None = field(default=None, metadata={"ge": 0, "le": MOST_NEIGHBOURS})
-
-    def resolved(self) -> Self:
-        """With the files that it names checked, and named so that any worker finds them."""
-        return self
-
-    def remarks(self, streams: Collection[str]) -> list[str]:
-        """Which of its fields mean nothing, given the others and these streams."""
-        return []
 
 
 class Phase(NamedTuple):
@@ -59,9 +41,6 @@ class Explanation(NamedTuple):
 
 
 class Captioner(nn.Module, ABC):
-    config_type: ClassVar[type[ModelConfig]]
-    decode_type: ClassVar[type[DecodeConfig]] = DecodeConfig
-
     def __init__(self, config: Any, widths: dict[str, int], tokenizer: Tokenizer) -> None:
         super().__init__()
         self.config, self.widths, self.tokenizer = config, widths, tokenizer
@@ -133,7 +112,7 @@ class Captioner(nn.Module, ABC):
 
     def greedy(self) -> DecodeConfig:
         """How it decodes for validation."""
-        return self.decode_type()
+        return DecodeConfig()
 
     def explain(self, clip: Batch, tokens: Sequence[int], config: Any) -> Explanation:
         """clip: a batch of one. tokens: its caption's, without the start and the end."""

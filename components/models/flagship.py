@@ -6,7 +6,6 @@ It proposes captions, and consensus decoding chooses among them.
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
@@ -14,32 +13,17 @@ from torch import Tensor, nn
 
 from components.models.batch import Batch, Captions, Steps
 from components.models.captioner import Explanation
+from components.models.configs import FlagshipConfig
 from components.models.joining import mean_over_steps
 from components.models.recurrent import AttentiveLSTM, LayerState
-from components.models.word_captioner import WordCaptioner, WordConfig
+from components.models.word_captioner import WordCaptioner
 from components.retrieval.corpus import Match
-from components.retrieval.neighbours import MOST_NEIGHBOURS, USUAL_NEIGHBOURS
-from components.settings import bounded
 from components.text.vocabulary import Tokenizer
 
 _SHOWN_NEIGHBOURS = 3
 # A word's predicted share is smoothed towards its usual one, so that no word is ruled out.
 _USUAL_WEIGHT, _LEAST_SHARE = 0.3, 0.002
 _RARE_SHARE, _SURPRISE_SCALE = 0.01, 4.0
-
-
-@dataclass(frozen=True)
-class FlagshipConfig(WordConfig):
-    neighbours: int = bounded(USUAL_NEIGHBOURS, ge=0, le=MOST_NEIGHBOURS)
-    width: int = bounded(256, ge=1)
-    feature_dropout: float = bounded(0.5, ge=0, lt=1)
-    step_dropout: float = bounded(0.5, ge=0, lt=1)  # of whole frames, before their mean
-    guidance: bool = True
-    guidance_dropout: float = bounded(0.2, ge=0, lt=1)
-
-    def __post_init__(self) -> None:
-        if self.guidance and self.neighbours == 0:
-            raise ValueError("guidance comes from model.neighbours. Set model.guidance=false too.")
 
 
 class State(NamedTuple):
@@ -53,8 +37,6 @@ class State(NamedTuple):
 
 
 class Flagship(WordCaptioner):
-    config_type = FlagshipConfig
-
     def __init__(
         self, config: FlagshipConfig, widths: dict[str, int], tokenizer: Tokenizer
     ) -> None:

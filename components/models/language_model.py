@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from components.extractors.weights import load_transformers
+from components.hardware import full_precision
 from components.models.batch import Captions
 
 # Keys and values, (rows, heads, steps, head width), of each block so far; None for other blocks.
@@ -99,7 +100,7 @@ class LanguageModel(nn.Module):
         keys = [tuple(row[:length]) for row, length in zip(inputs.tolist(), lengths, strict=True)]
         states = {key: self._cache[key] for key in keys if key in self._cache}
         if new := [row for row, key in enumerate(keys) if key not in states]:
-            with torch.no_grad(), torch.autocast(inputs.device.type, enabled=False):
+            with torch.no_grad(), full_precision(inputs.device):
                 blocks = self.network.h[: self._split]
                 computed = self._whole(blocks, self._embed(inputs[new]), captions.lengths[new])
             for row, values in zip(new, computed, strict=True):
@@ -118,7 +119,7 @@ class LanguageModel(nn.Module):
 
     def logits(self, outputs: Tensor) -> Tensor:
         # GPT-2's logits lie around −100, where bf16 can't tell likely words apart.
-        with torch.autocast(outputs.device.type, enabled=False):
+        with full_precision(outputs.device):
             return nn.functional.linear(outputs.float(), self.token_table)
 
     def _embed(self, tokens: Tensor, start: int = 0) -> Tensor:

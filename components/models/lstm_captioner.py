@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from components.decoding.search import DecodeState
 from components.models.batch import Batch, Captions
 from components.models.captioner import Attention, Explanation
+from components.models.configs import WordConfig
 from components.models.joining import join_streams
 from components.models.recurrent import LayerState
-from components.models.word_captioner import WordCaptioner, WordConfig
+from components.models.word_captioner import WordCaptioner
 from components.text.vocabulary import Tokenizer
 
 

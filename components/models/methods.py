@@ -1,18 +1,39 @@
-"""The captioners, by the name that recipes and model folders use."""
+"""The methods, by the name that recipes and model folders use."""
 
-from components.models.bottleneck_fusion import BottleneckFusion
-from components.models.captioner import Captioner
-from components.models.flagship import Flagship
-from components.models.multi_attention import MultiAttention
-from components.models.retrieval_guided import RetrievalGuided
-from components.models.semantic_guidance import SemanticGuidance
-from components.models.stacked_lstm import StackedLSTM
+import pkgutil
+from typing import TYPE_CHECKING, NamedTuple
 
-METHODS: dict[str, type[Captioner]] = {
-    "bottleneck-fusion": BottleneckFusion,
-    "flagship": Flagship,
-    "multi-attention": MultiAttention,
-    "retrieval-guided": RetrievalGuided,
-    "semantic-guidance": SemanticGuidance,
-    "stacked-lstm": StackedLSTM,
+from components.decoding.config import DecodeConfig
+from components.models import configs
+
+if TYPE_CHECKING:
+    from components.models.captioner import Captioner
+
+
+class Method(NamedTuple):
+    model: str  # module:class, in this package
+    config: type[configs.ModelConfig]
+    decode: type[DecodeConfig] = DecodeConfig
+
+    def captioner(self) -> "type[Captioner]":
+        """Imported only now, since PyTorch takes seconds."""
+        kind: type[Captioner] = pkgutil.resolve_name(f"{__package__}.{self.model}")
+        return kind
+
+
+METHODS = {
+    "bottleneck-fusion": Method(
+        "bottleneck_fusion:BottleneckFusion", configs.BottleneckFusionConfig
+    ),
+    "flagship": Method("flagship:Flagship", configs.FlagshipConfig),
+    "multi-attention": Method("multi_attention:MultiAttention", configs.MultiAttentionConfig),
+    "retrieval-guided": Method(
+        "retrieval_guided:RetrievalGuided",
+        configs.RetrievalGuidedConfig,
+        configs.RetrievalDecodeConfig,
+    ),
+    "semantic-guidance": Method(
+        "semantic_guidance:SemanticGuidance", configs.SemanticGuidanceConfig
+    ),
+    "stacked-lstm": Method("stacked_lstm:StackedLSTM", configs.StackedLSTMConfig),
 }

@@ -1,18 +1,16 @@
 """A novel Multi-Layer Attention Framework for visual description prediction using BiLSTM."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from components.models.batch import Batch, Steps
+from components.models.configs import MultiAttentionConfig
 from components.models.joining import join_streams
 from components.models.layers import RowBatchNorm
 from components.models.lstm_captioner import LSTMCaptioner, State
 from components.models.recurrent import AdditiveAttention, AttentiveLSTM
-from components.models.word_captioner import WordConfig
-from components.settings import bounded
 from components.text.vocabulary import Tokenizer
 
 # For each variant: whether each layer, from the bottom up, has attention.
@@ -24,17 +22,7 @@ _ATTENDS = {
 }
 
 
-@dataclass(frozen=True)
-class MultiAttentionConfig(WordConfig):
-    variant: Literal["base", "base-batch-norm", "stacked", "multi-layer"] = "multi-layer"
-    encoder_width: int = bounded(1024, ge=1)  # each way; the decoder is twice as wide
-    attention_width: int = bounded(1024, ge=1)
-    residual: bool = False  # between the decoder's layers; not in the paper
-
-
 class MultiAttention(LSTMCaptioner):
-    config_type = MultiAttentionConfig
-
     def __init__(
         self, config: MultiAttentionConfig, widths: dict[str, int], tokenizer: Tokenizer
     ) -> None:

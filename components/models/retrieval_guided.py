@@ -15,11 +15,11 @@ from components.decoding.selector import RandomSelector
 from components.errors import InputError
 from components.models.batch import Batch, CaptionedBatch, Captions
 from components.models.captioner import Explanation, Phase
+from components.models.configs import RetrievalDecodeConfig, RetrievalGuidedConfig
 from components.models.joining import join_streams, mean_over_steps
 from components.models.language_model import LanguageModel, Past, select_past
 from components.models.lstm_captioner import LSTMCaptioner, State
 from components.models.recurrent import AttentiveLSTM
-from components.models.retrieval_guided_config import RetrievalDecodeConfig, RetrievalGuidedConfig
 from components.retrieval.corpus import Corpus
 from components.text.subwords import Subwords, language_model_folder
 from components.text.vocabulary import Tokenizer
@@ -75,7 +75,6 @@ class SecondStage(nn.Module):
 class RetrievalGuided(LSTMCaptioner):
     """Its LSTM is the first stage. Given a plain `State`, `step` continues the draft."""
 
-    config_type, decode_type = RetrievalGuidedConfig, RetrievalDecodeConfig
     tokenizer: Subwords
 
     def __init__(

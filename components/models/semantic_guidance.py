@@ -1,53 +1,23 @@
 """Semantic guidance network for video captioning."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from components.models.batch import Batch, CaptionedBatch, Captions, Steps
+from components.models.configs import SemanticGuidanceConfig
 from components.models.joining import join_streams, mean_over_steps, places_in_clip
 from components.models.lstm_captioner import LSTMCaptioner, State
 from components.models.metric_loss import MetricLoss
 from components.models.recurrent import AttentiveLSTM
-from components.models.transformer import (
-    POSITIONS_PER_CLIP,
-    encoder_block,
-    require_whole_heads,
-    sinusoids,
-)
-from components.models.word_captioner import WordConfig
-from components.settings import bounded
+from components.models.transformer import POSITIONS_PER_CLIP, encoder_block, sinusoids
 from components.text.vocabulary import Tokenizer
 
 _MOST_REFERENCE_TOKENS = 60
 
 
-@dataclass(frozen=True)
-class SemanticGuidanceConfig(WordConfig):
-    word_width: int = bounded(300, ge=1)
-    block_dropout: float = bounded(0.1, ge=0, lt=1)
-    width: int = bounded(1024, ge=1)
-    encoder: Literal["transformer", "lstm"] = "transformer"
-    heads: int = bounded(16, ge=1)
-    encoder_layers: int = bounded(12, ge=1)  # of the Transformer; the LSTM has one
-    decoder_layers: int = bounded(2, ge=1)
-    residual: bool = False  # between the decoder's layers; not in the paper
-    cross_entropy_weight: float = bounded(1.1, gt=0)
-    metric_weight: float = bounded(1.0, ge=0)  # 0 is off
-    metric_width: int = bounded(1024, ge=1)
-    metric_references: int = bounded(4, ge=1)  # n
-    init_range: float = bounded(0.08, ge=0)  # 0 keeps PyTorch's initial weights
-
-    def __post_init__(self) -> None:
-        if self.encoder == "transformer":
-            require_whole_heads(self.width, self.heads)
-
-
 class SemanticGuidance(LSTMCaptioner):
-    config_type = SemanticGuidanceConfig
-
     def __init__(
         self, config: SemanticGuidanceConfig, widths: dict[str, int], tokenizer: Tokenizer
     ) -> None:

@@ -11,14 +11,6 @@ from torch import Tensor, nn
 POSITIONS_PER_CLIP = 16
 
 
-def require_whole_heads(width: int, heads: int) -> None:
-    if width % heads:
-        raise ValueError(
-            f"model.width is {width}, which {heads} heads can't share evenly. "
-            "Set model.heads to a number that divides it."
-        )
-
-
 def encoder_block(width: int, heads: int, dropout: float) -> nn.TransformerEncoderLayer:
     return nn.TransformerEncoderLayer(
         width, heads, 4 * width, dropout, batch_first=True, norm_first=True

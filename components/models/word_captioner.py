@@ -1,41 +1,17 @@
 """The layers through which a captioner reads and writes words."""
 
 import math
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
 
 import torch
 from torch import Tensor, nn
 
 from components.errors import InputError
-from components.models.captioner import Captioner, ModelConfig
-from components.progress import note, note_once
-from components.settings import bounded
+from components.models.captioner import Captioner
+from components.models.configs import WordConfig
+from components.progress import note
 from components.text.vocabulary import Tokenizer, Vocabulary
-from components.text.word_vectors import read_word_vectors, word_vector_width
-
-
-@dataclass(frozen=True)
-class WordConfig(ModelConfig):
-    word_width: int = bounded(256, ge=1)
-    tie_words: bool = False  # the output layer's rows are the word vectors, of the decoder's width
-    word_vectors: str | None = None  # a GloVe or word2vec file that they start from
-    dropout: float = bounded(0.5, ge=0, lt=1)
-
-    def resolved(self) -> Self:
-        if not self.word_vectors:
-            return self
-        path = Path(self.word_vectors).expanduser().absolute()
-        width = word_vector_width(path)
-        if self.tie_words or width != self.word_width:
-            note_once(
-                f"To fit {path.name}, model.word_width is {width} and model.tie_words is false."
-            )
-        return replace(self, word_vectors=str(path), word_width=width, tie_words=False)
-
-    def word_width_at(self, decoder_width: int) -> int:
-        return decoder_width if self.tie_words else self.word_width
+from components.text.word_vectors import read_word_vectors
 
 
 class WordCaptioner(Captioner):

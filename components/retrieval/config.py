@@ -6,6 +6,7 @@ from typing import Literal
 from components.locations import Location, location
 from components.settings import Settings
 
+USUAL_NEIGHBOURS, MOST_NEIGHBOURS = 4096, 16_384  # memory grows with the square
 CorpusFiles = str | tuple[str, ...]
 TextForm = Literal["auto", "lines", "prose"]
 

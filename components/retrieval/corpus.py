@@ -16,7 +16,7 @@ from components.extractors.weights import pinned_stream
 from components.files import read_json, require_version, write_json
 from components.locations import Location
 from components.retrieval.encoder import SentenceEncoder
-from components.retrieval.index import MOST_NEIGHBOURS, on_best_device
+from components.retrieval.index import MOST_MATCHES, on_best_device
 from components.transfer import written_atomically
 
 FORMAT_VERSION = 1
@@ -48,7 +48,7 @@ class Corpus:
         ]
         places = {query: place for place, query in enumerate(dict.fromkeys(queries))}
         vectors = _encoder(self.network).embed(list(places))[[places[query] for query in queries]]
-        reach = min(k + max(map(len, barred)), MOST_NEIGHBOURS)
+        reach = min(k + max(map(len, barred)), MOST_MATCHES)
         cosines, numbers = (part.tolist() for part in self._searched.search(vectors, reach))
         found = []
         for row_cosines, row_numbers, own in zip(cosines, numbers, barred, strict=True):

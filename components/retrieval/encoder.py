@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from components.extractors.feature_set import Stream
 from components.extractors.weights import load_transformers, network_folder
-from components.hardware import best_device
+from components.hardware import best_device, full_precision
 
 _SENTENCES_PER_BATCH = {"cpu": 64, "cuda": 1024}
 
@@ -39,7 +39,7 @@ class SentenceEncoder:
 
     def embed(self, sentences: Sequence[str]) -> NDArray[np.float32]:
         """(sentences, width)"""
-        with torch.autocast(self._device.type, enabled=False):
+        with full_precision(self._device):
             vectors = self._network.encode(
                 list(sentences),
                 batch_size=_SENTENCES_PER_BATCH[self._device.type],

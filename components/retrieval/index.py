@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 MOST_EXACT = 200_000
-MOST_NEIGHBOURS = 2048  # FAISS's limit on a GPU
+MOST_MATCHES = 2048  # FAISS's limit on a GPU
 _CELLS_SEARCHED = 64
 _TRAINING_VECTORS_PER_CELL = 64
 

@@ -26,7 +26,6 @@ from components.text.tokens import tokenize
 from components.training.clips import ClipSet
 
 FORMAT_VERSION = 1
-USUAL_NEIGHBOURS, MOST_NEIGHBOURS = 4096, 16_384  # memory grows with the square
 _CAPTIONS, _TENSORS = "neighbours.json", "neighbours.safetensors"
 _CLIPS_PER_CHUNK = 256
 _RIDGE = 0.1

@@ -28,7 +28,7 @@ class TrainConfig(Settings):
     warmup_share: float = bounded(0.0, ge=0, lt=1)
     clip_norm: float = bounded(5.0, ge=0)  # 0 is off
     average_share: float = bounded(0.1, ge=0, le=1)  # of the steps so far; 0 keeps the last weights
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    precision: Literal["auto", "fp32", "bf16", "int8"] = "auto"
     self_critical_epochs: int = bounded(0, ge=0)  # after the others
     self_critical_rate_scale: float = bounded(0.05, gt=0)  # of the learning rate
 

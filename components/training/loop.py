@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from components.errors import InputError
-from components.hardware import autocast, gains_from_bf16
+from components.hardware import autocast
 from components.locations import Location
 from components.models.captioner import Captioner, Phase
 from components.training.batches import CaptionBatches, Group
@@ -19,6 +19,7 @@ from components.training.checkpoint import Position, load_checkpoint, save_check
 from components.training.clips import ClipSet
 from components.training.config import TrainConfig
 from components.training.engine import Engine, EngineFactory
+from components.training.precision import training_precision, whole_step
 from components.training.selection import AveragedModel, clearly_better
 from components.training.self_critical import SelfCritical
 from components.training.validation import Validation
@@ -77,9 +78,7 @@ class Trainer:
         self._validation = None
         if validation and self.is_first:
             self._validation = Validation(validation, model.tokenizer, config)
-        # A CPU's bf16 instructions pay on large fixed shapes, which these steps don't have.
-        suits = model.device.type == "cuda" and gains_from_bf16(model.device)
-        self._bf16 = suits if config.precision == "auto" else config.precision == "bf16"
+        self._precision = training_precision(model, config)
         self._position = Position()
         self._best: dict[str, Tensor] = {}
 
@@ -124,7 +123,8 @@ class Trainer:
             torch.manual_seed(int(entropy.generate_state(1)[0]))
             rate = self._config.learning_rate_at(step, epoch.phase_steps)
             loss = partial(self._loss, epoch.phase, groups)
-            losses.append(self._engine.step(loss, rate * epoch.phase.learning_rate_scale))
+            with whole_step(self._precision):
+                losses.append(self._engine.step(loss, rate * epoch.phase.learning_rate_scale))
             position.steps += 1
             position.captions += sum(map(len, groups))
             self._average.update(position.steps)
@@ -148,7 +148,7 @@ class Trainer:
         # A worker with no share still has to join the gradient exchange.
         weight = 1 / self._batches.token_count(groups) if own else 0.0
         batch = self._batches.batch(own or groups[:1], self._model.device, self._position.steps)
-        with autocast(self._model.device, self._bf16):
+        with autocast(self._model.device, self._precision == "bf16"):
             return weight * phase.loss(batch)
 
     def _validate(self) -> dict[str, float]:

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from components.models.batch import Batch
-from components.models.bottleneck_fusion import BottleneckFusionConfig
+from components.models.configs import BottleneckFusionConfig
 from tests.helpers import make_clips
 from tests.variants import CLIPS, make_variant
 

@@ -35,8 +35,8 @@ def model(name):
 
 
 def searching(model, beam):
-    plain = {"writer": "gpt2"} if model.decode_type is not DecodeConfig else {}
-    return model.decode_type(beam=beam, **plain)
+    plain = {"writer": "gpt2"} if type(model.greedy()) is not DecodeConfig else {}
+    return type(model.greedy())(beam=beam, **plain)
 
 
 def test_it_learns_a_tiny_set_by_heart(model):
@@ -114,7 +114,7 @@ def test_a_clip_that_lacks_the_only_stream_still_gets_a_caption(name):
 
 def test_a_saved_model_is_the_same_model(name, model, tmp_path):
     features = FeatureSet("set", {stream: Stream() for stream in CLIPS.streams}, imported=True)
-    decode = model.decode_type(max_words=5)
+    decode = type(model.greedy())(max_words=5)
     recipe = Recipe(name.partition("/")[0], model=model.config, decode=decode)
     saved = SavedModel(model.eval(), recipe, features)
     saved.save(tmp_path)

@@ -96,7 +96,7 @@ def test_draws_follow_the_model():
         shares = [firsts[word] / len(rows) for word in range(len(expected))]
         assert shares == pytest.approx(expected.tolist(), abs=0.02)
     coldest = draw_captions(model, model.encode(batch), chances[:, :2], 1e-5)
-    greedy = greedy_search(model, model.encode(batch), 2, model.decode_type(max_words=3))
+    greedy = greedy_search(model, model.encode(batch), 2, type(model.greedy())(max_words=3))
     assert coldest == [[own, own] for own in greedy]
     alone = draw_captions(model, model.encode(CLIPS.batch([3])), chances[1:, 7:8], 0.3)
     assert alone == [[drawn[1][7]]]
@@ -106,7 +106,7 @@ def test_draws_follow_the_model():
 def test_every_method_takes_consensus_and_self_critical_training(name):
     config = replace(QUICK, epochs=200, learning_rate=0.01, self_critical_epochs=2)
     trained = Trainer(make_variant(name, neighbours=9), CLIPS, None, config, seed=0).run().model
-    decode = trained.decode_type(samples=16, neighbour_share=0)
+    decode = type(trained.greedy())(samples=16, neighbour_share=0)
     assert tuple(generate_captions(trained, CLIPS, decode)) == SENTENCES
     trained.neighbours = trained.neighbours if "flagship" in name else None  # as in an older model
     assert tuple(generate_captions(trained, CLIPS, decode)) == SENTENCES
@@ -125,7 +125,7 @@ def test_the_neighbours_vote_outweighs_the_samples():
     config = replace(QUICK, epochs=30, learning_rate=0.01)
     model = Trainer(make_variant("stacked-lstm/paper", either), either, None, config, 0).run().model
     model.neighbours = Neighbours.of(clips([(own,) for own in said * 4]), 99)
-    assert tuple(generate_captions(model, clips(()), model.decode_type(samples=64))) == said * 4
+    assert tuple(generate_captions(model, clips(()), type(model.greedy())(samples=64))) == said * 4
 
 
 def test_self_critical_training_raises_the_reward_and_punishes_a_dangling_end():

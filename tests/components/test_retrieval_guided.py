@@ -8,7 +8,7 @@ import transformers
 
 from components.decoding.selector import RandomSelector
 from components.errors import InputError
-from components.models.retrieval_guided_config import RetrievalDecodeConfig
+from components.models.configs import RetrievalDecodeConfig
 from components.text.subwords import Subwords
 from components.training.checkpoint import load_checkpoint
 from components.training.loop import EpochDone, Trainer

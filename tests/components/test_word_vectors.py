@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from components.errors import InputError
-from components.models.stacked_lstm import StackedLSTMConfig
+from components.models.configs import StackedLSTMConfig
 from components.text.word_vectors import read_word_vectors, word_vector_width
 from tests.variants import make_variant
 

@@ -35,7 +35,7 @@ def show(browser, shapes, monkeypatch):
     def opened(variant, model=None):
         model = (model or make_variant(variant)).eval()
         features = FeatureSet("set", {"image": Stream()}, FrameRule("uniform", 3), imported=True)
-        recipe = Recipe(variant.partition("/")[0], decode=model.decode_type(max_words=4))
+        recipe = Recipe(variant.partition("/")[0], decode=type(model.greedy())(max_words=4))
         videos = [shapes / "videos/clip000.mp4"] * 4 + [shapes / "captions.csv", None]
         table = [Clip(id_, video, "test", ()) for id_, video in zip(CLIPS.ids, videos, strict=True)]
         captions = ["a dog runs", HTML, HTML, "rain", "rain", "rain"]

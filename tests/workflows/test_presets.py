@@ -24,7 +24,7 @@ def test_every_recipe_builds_and_takes_a_step(name, size):
     assert found.features in shipped("feature_sets")
     if found.method == "retrieval-guided":
         clips = with_corpus(clips)
-    model = build_captioner(METHODS[found.method], found.model, clips, 0)
+    model = build_captioner(METHODS[found.method].captioner(), found.model, clips, 0)
     before = model.output.weight.clone()
     Trainer(model, clips, None, replace(found.train, max_steps=1), 0).run(None, events.append)
     [[loss]] = [event.losses for event in events if isinstance(event, EpochDone)]

@@ -19,7 +19,8 @@ from components.decoding.config import DecodeConfig
 from components.extractors.feature_set import Features
 from components.hardware import best_device
 from components.models.captioner import Captioner
-from components.models.multi_attention import MultiAttention, MultiAttentionConfig
+from components.models.configs import MultiAttentionConfig
+from components.models.multi_attention import MultiAttention
 from components.text.vocabulary import Vocabulary
 from components.training.clips import ClipSet, Room, StreamTable
 from components.training.config import TrainConfig

@@ -1,0 +1,196 @@
+"""A 64-byte vector for numba, whose own vectoriser won't emit AVX2's 8-bit multiplication.
+
+Its type is always 16 floats, and the integer operations reinterpret the bits. Offsets are in
+floats, into a flat float32 array, and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+
+_INT = ir.IntType(32)
+_FLOATS, _HALF = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.FloatType(), LANES // 2)
+_INTS, _SHORTS, _BYTES = (ir.VectorType(ir.IntType(bits), 512 // bits) for bits in (32, 16, 8))
+
+
+class _Lanes(types.Type):
+    pass
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)  # type: ignore[no-untyped-call]
+
+
+_VECTOR = _Lanes("Lanes")
+
+
+def _operation(result: Any = _VECTOR) -> Callable[[Callable[..., Any]], Any]:
+    """Makes `emit(builder, *values)` callable from numba. An array comes as its address."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+            pairs = zip(signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True)
+            values = [
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in pairs
+            ]
+            made = emit(builder, *values)
+            return builder.bitcast(made, _FLOATS) if made else context.get_dummy_value()
+
+        @intrinsic
+        def call(_: Any, *arguments: Any) -> Any:
+            return result(types.StarArgTuple.from_types(arguments)), generate
+
+        return call
+
+    return define
+
+
+def _place(builder: Any, array: Any, offset: Any, kind: Any = _FLOATS) -> Any:
+    return builder.bitcast(builder.gep(array, [offset]), kind.as_pointer())
+
+
+def _shuffled(builder: Any, first: Any, second: Any, order: Any) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(order))(list(order)))
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    one = builder.insert_element(_FLOATS(None), value, _INT(0))
+    return _shuffled(builder, one, one, [0] * LANES)
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def _by_halves(builder: Any, name: str, given: Any, made: Any, *values: Any) -> Any:
+    """An AVX2 instruction, on each 32 bytes."""
+    whole, count = [builder.bitcast(value, given) for value in values], given.count // 2
+    halves = [
+        _call(
+            builder,
+            f"llvm.x86.{name}",
+            ir.VectorType(made.element, made.count // 2),
+            *(_shuffled(builder, own, own, range(start, start + count)) for own in whole),
+        )
+        for start in (0, count)
+    ]
+    return _shuffled(builder, halves[0], halves[1], range(made.count))
+
+
+@_operation()
+def load(builder: Any, array: Any, offset: Any) -> Any:
+    return builder.load(_place(builder, array, offset), align=4)
+
+
+@_operation(types.void)
+def store(builder: Any, array: Any, offset: Any, vector: Any) -> None:
+    builder.store(vector, _place(builder, array, offset), align=4)
+
+
+@_operation()
+def repeat(builder: Any, array: Any, offset: Any) -> Any:
+    """One float of the array, in every lane."""
+    return _splat(builder, builder.load(builder.gep(array, [offset])))
+
+
+@_operation()
+def constant(builder: Any, number: Any) -> Any:
+    """number: a float64."""
+    return _splat(builder, builder.fptrunc(number, ir.FloatType()))
+
+
+@_operation()
+def larger(builder: Any, first: Any, second: Any) -> Any:
+    """The second, where either is not a number."""
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+@_operation()
+def magnitude(builder: Any, vector: Any) -> Any:
+    return _call(builder, "llvm.fabs.v16f32", _FLOATS, vector)
+
+
+@_operation()
+def root(builder: Any, vector: Any) -> Any:
+    return _call(builder, "llvm.sqrt.v16f32", _FLOATS, vector)
+
+
+@_operation(types.void)
+def transpose(builder: Any, source: Any, start: Any, stride: Any, target: Any, to: Any) -> None:
+    """Eight rows of eight, `stride` apart, become eight half vectors, a vector apart."""
+    starts = (builder.add(start, builder.mul(stride, stride.type(row))) for row in range(8))
+    rows = [builder.load(_place(builder, source, own, _HALF), align=4) for own in starts]
+    for bit in (4, 2, 1):  # swaps that bit of the row's number with the column's
+        low = [8 + column - bit if column & bit else column for column in range(8)]
+        orders = low, [place + bit for place in low]
+        rows = [
+            _shuffled(builder, rows[row & ~bit], rows[row | bit], orders[bool(row & bit)])
+            for row in range(8)
+        ]
+    for row, vector in enumerate(rows):
+        place = _place(builder, target, builder.add(to, to.type(row * LANES)), _HALF)
+        builder.store(vector, place, align=4)
+
+
+@_operation()
+def to_bytes(builder: Any, *four: Any) -> Any:
+    """Each lane's four values, rounded to signed bytes."""
+    joined = _INTS(None)
+    for place, vector in enumerate(four):
+        whole = _by_halves(builder, "avx.cvt.ps2dq.256", _FLOATS, _INTS, vector)
+        byte = builder.and_(whole, _INTS([255] * LANES))
+        joined = builder.or_(joined, builder.shl(byte, _INTS([8 * place] * LANES)))
+    return joined
+
+
+@_operation()
+def unsigned(builder: Any, signed: Any) -> Any:
+    """Each byte plus 128."""
+    return builder.xor(builder.bitcast(signed, _BYTES), _BYTES([-128] * 64))
+
+
+@_operation()
+def add_products(builder: Any, sums: Any, unsigned_bytes: Any, signed_bytes: Any) -> Any:
+    """To each 16-bit sum, two neighbouring bytes' products. Only the sums wrap around."""
+    pairs = _by_halves(builder, "avx2.pmadd.ub.sw", _BYTES, _SHORTS, unsigned_bytes, signed_bytes)
+    total = builder.add(builder.bitcast(sums, _SHORTS), pairs)
+    return total
+
+
+@_operation()
+def negated_sums(builder: Any, sums: Any) -> Any:
+    return builder.sub(_SHORTS(None), builder.bitcast(sums, _SHORTS))
+
+
+@_operation()
+def total_of_sums(builder: Any, sums: Any) -> Any:
+    """Each lane's two 16-bit sums, as one float."""
+    whole = _by_halves(builder, "avx2.pmadd.wd", _SHORTS, _INTS, sums, _SHORTS([1] * 32))
+    return builder.sitofp(whole, _FLOATS)
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    emit = _operation()(lambda own, a, b: getattr(own, instruction)(a, b, flags=["contract"]))
+
+    @overload(symbol, strict=False)
+    def _(a: Any, b: Any) -> Any:
+        return (lambda a, b: emit(a, b)) if a == b == _VECTOR else None
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -1,0 +1,32 @@
+"""The number format of a training step's products. The weights are always fp32."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from components.errors import InputError
+from components.hardware import Precision, gains_from_bf16, gains_from_int8, runs_int8
+from components.models.captioner import Captioner
+from components.training.config import TrainConfig
+
+_LEAST_WEIGHTS_FOR_INT8 = 10**7  # a smaller model's time is not in its products
+
+
+def training_precision(model: Captioner, config: TrainConfig) -> Precision:
+    if config.precision == "int8" and not runs_int8(model.device):
+        raise InputError("train.precision=int8 needs a CPU with AVX2. Set train.precision=auto.")
+    if config.precision != "auto":
+        return config.precision
+    # A CPU's bf16 instructions pay on large fixed shapes, which these steps don't have.
+    if model.device.type == "cuda" and gains_from_bf16(model.device):
+        return "bf16"
+    weights = sum(own.numel() for own in model.parameters() if own.requires_grad)
+    is_large = weights >= _LEAST_WEIGHTS_FOR_INT8
+    return "int8" if is_large and gains_from_int8(model.device) else "fp32"
+
+
+def whole_step(precision: Precision) -> AbstractContextManager[None]:
+    """Unlike autocast, this must hold the backward pass too."""
+    if precision != "int8":
+        return nullcontext()
+    from components.int8.training import int8_step
+
+    return int8_step()
