@@ -1,21 +1,16 @@
-"""python -m benchmarks.corpus CAPTION_FILE SENTENCE_COUNT...
+"""From a text file to an index, with the libraries already imported."""
 
-From a text file to an index, with the libraries already imported.
-"""
-
-import os
-import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import faiss
 from sentence_transformers import SentenceTransformer
 
-from benchmarks.timing import print_header, print_row, seconds
+from benchmarks.samples import Samples
+from benchmarks.timing import new_home, print_header, print_row, seconds
 from components.retrieval.config import CorpusConfig
 from components.retrieval.reading import read_corpus
-from workflows.corpora import ensure_corpus
+from workflows.corpus_cache import ensure_corpus
 
 
 def plain_index(path: Path) -> None:
@@ -24,19 +19,16 @@ def plain_index(path: Path) -> None:
     faiss.IndexFlatIP(vectors.shape[1]).add(vectors)
 
 
-def main(source: str, *counts: str) -> None:
-    sentences = read_corpus(CorpusConfig(source), ()).texts
+def main(samples: Samples) -> None:
+    source = samples.annotations / "train_val_videodatainfo.json"
+    sentences = read_corpus(CorpusConfig(str(source)), ()).texts
+    SentenceTransformer(CorpusConfig.network).encode(sentences[:64])  # so that neither warms up
     print_header()
-    for count in map(int, counts):
-        with tempfile.TemporaryDirectory() as home:
-            os.environ["REELCAP_HOME"], path = home, Path(home) / "corpus.txt"
-            path.write_text("\n".join(sentences[:count]))
+    for count in (1000, 10_000):
+        with new_home() as home:
+            (path := home / "corpus.txt").write_text("\n".join(sentences[:count]))
             theirs = seconds(partial(plain_index, path))
             for cached in ("", ", again"):
                 ours = seconds(partial(ensure_corpus, CorpusConfig(str(path)), ()))
                 work = f"A corpus of {count:,} sentences{cached}"
                 print_row(work, ours, "sentence-transformers and FAISS", theirs)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,34 +1,69 @@
-"""python -m benchmarks.extract siglip|siglip-av VIDEO_FOLDER CLIP_COUNT..."""
+"""`extract` with SigLIP, whole process, from an empty store."""
 
-import csv
-import sys
-import tempfile
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.timing import print_header, print_row, process_seconds
+import numpy as np
+import torch
+
+from benchmarks.samples import Samples, as_dataset
+from benchmarks.timing import new_home, print_header, print_rates, print_row, process, seconds
+from components.datasets.loading import load_dataset
+from components.extractors.kinds import load_network
+from components.extractors.running import NetworkRunner, precision_for
 from components.extractors.weights import network_folder
+from components.hardware import best_device
 from components.media.discover import expand_videos
-from workflows.presets import load_feature_set
+from infra.budget import usable_cpus
+from infra.feature_store import read_entries
+from workflows.extract import ensure_features
+from workflows.presets import load_feature_set, override_features
 
-PEERS = {"siglip": "extract", "siglip-av": "streams"}
+FRAMES = 8
 
 
-def main(set_name: str, folder: str, *counts: str) -> None:
-    streams = load_feature_set(set_name).streams.values()
-    networks = [network_folder(stream) for stream in streams]
+def bare_rate(threads: int) -> float:
+    """Images a second of the network as reelcap runs it, with nothing else to do."""
+    torch.set_num_threads(threads)
+    stream, device = load_feature_set("siglip").streams["image"], best_device()
+    run = NetworkRunner(load_network(stream, device), device, precision_for(stream, device))
+    images = np.random.default_rng(0).standard_normal((32, 3, 224, 224), np.float32)
+    run([images[:FRAMES]])
+    return len(images) / seconds(lambda: run([images]), 3)
+
+
+def cosines(table: Path, exact: Path) -> np.ndarray:
+    """Of each stored frame with the peer's."""
+    dataset = load_dataset(table)
+    features = override_features(load_feature_set("siglip"), {"frames": {"method": "uniform"}})
+    stored, theirs = ensure_features(dataset, dataset.clips, features), np.load(exact)
+    pairs = [
+        (own.values, theirs[stored.clips[place].video.stem])
+        for place, own in read_entries(stored.entries["image"])
+    ]
+    ours, exact = (torch.from_numpy(np.concatenate(side)) for side in zip(*pairs, strict=True))
+    return torch.cosine_similarity(ours, exact).numpy()
+
+
+def main(samples: Samples) -> None:
+    network = network_folder(load_feature_set("siglip").streams["image"])
+    spawn, cores = multiprocessing.get_context("spawn"), usable_cpus()
+    with ProcessPoolExecutor(cores, spawn) as pool:  # which also fills numba's cache
+        bare = sum(pool.map(bare_rate, [1] * cores))
+    msvd, msrvtt = expand_videos([samples.msvd]), expand_videos([samples.msrvtt])
     print_header()
-    for count in map(int, counts):
-        videos = [video.absolute() for video in expand_videos([folder])[:count]]
-        with tempfile.TemporaryDirectory() as scratch:
-            with (Path(scratch) / "clips.csv").open("w", newline="") as file:
-                csv.writer(file).writerows([("video", "caption"), *((v, "x") for v in videos)])
-            ours = process_seconds(
-                "reelcap", "extract", scratch, "--features", set_name, "frames.method=uniform"
-            )
-        peer = process_seconds(f"benchmarks.peers.{PEERS[set_name]}", *networks, *videos)
-        work = f"`extract`, {len(videos)} clips, `{set_name}` on 8 even frames"
-        print_row(work, ours, "OpenCV and transformers, a clip at a time", peer)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    for rule, videos in (
+        *(("ms-ssim", msvd[:1]), ("ms-ssim", msvd)),
+        *(("uniform", msrvtt[:4]), ("uniform", msrvtt[-200:])),
+    ):
+        with new_home() as home:
+            table, exact = as_dataset(videos, home), home / "exact.npz"
+            ours = process("reelcap", "extract", table, f"frames.method={rule}").seconds
+            theirs = process("benchmarks.peers.extract", network, rule, exact, *videos).seconds
+            peer = "OpenCV and transformers" + " and pytorch-msssim" * (rule == "ms-ssim")
+            print_row(f"`extract`, {len(videos)} clips, {rule}", ours, peer, theirs)
+            if len(videos) == 200:
+                rate, alike = FRAMES * len(videos) / ours, cosines(table, exact)
+    print_rates("The same, in images", rate, "its network alone, a process a core", bare)
+    print(f"\nCosine with the peer's features: mean {alike.mean():.4f}, least {alike.min():.4f}.")

@@ -1,21 +1,13 @@
-"""python -m benchmarks.scale CLIP_COUNT...
-
-What `extract` itself costs for each clip: the clips are tiny, and the network trivial.
-"""
+"""What `extract` itself costs for each clip: the clips are tiny, and the network trivial."""
 
 import os
-import subprocess
-import sys
-import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 import timm
 from timm.models._hub import save_for_hf
 
+from benchmarks.timing import new_home, print_cells, process
 from components.media.encode import write_video
 
 DISTINCT_CLIPS, SIDE = 100, 32
@@ -45,33 +37,12 @@ def make_set(folder: Path) -> Path:
     return folder / "trivial.yaml"
 
 
-def seconds_and_peak_bytes(folder: Path, features: Path) -> tuple[float, int]:
-    command = [sys.executable, "-m", "reelcap", "extract", folder / "clips", "--features", features]
-    environment, started, peak = os.environ | {"REELCAP_HOME": folder / "home"}, time.time(), 0
-    with psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL) as driver:
-        while driver.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, driver.memory_info().rss)
-            time.sleep(0.1)
-    if driver.returncode:
-        raise SystemExit(driver.returncode)
-    return time.time() - started, peak
-
-
-def main(*counts: str) -> None:
-    print("| Clips | `extract` | A clip | Driver's peak memory | Rerun |\n" + "| --- " * 5 + "|")
-    for count in map(int, counts):
-        with tempfile.TemporaryDirectory() as scratch:
-            make_clips(Path(scratch, "clips"), count)
-            features = make_set(Path(scratch))
-            (first, peak), (again, _) = (
-                seconds_and_peak_bytes(Path(scratch), features) for _ in "12"
-            )
-        cells = (
-            f"{first:.0f} s | {1000 * first / count:.2f} ms | {peak / 1e9:.2f} GB | {again:.1f} s"
-        )
-        print(f"| {count:,} | {cells} |", flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def main(_: object) -> None:
+    print_cells("Clips", "`extract`", "A clip", "Driver's peak memory", "Rerun", header=True)
+    for count in (10_000, 100_000):
+        with new_home() as folder:
+            make_clips(folder / "clips", count)
+            extract = "reelcap", "extract", folder / "clips", "--features", make_set(folder)
+            (first, _, peak), again = process(*extract, watch="self"), process(*extract).seconds
+        each, memory = f"{1000 * first / count:.2f} ms", f"{peak / 1e9:.2f} GB"
+        print_cells(f"{count:,}", f"{first:.0f} s", each, memory, f"{again:.1f} s")

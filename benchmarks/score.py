@@ -1,34 +1,18 @@
-"""python -m benchmarks.score PREDICTIONS_JSON MSRVTT_JSON"""
+"""`score`, `compare` and `reelcap.Scorer`, on a published run for the MSR-VTT test set."""
 
-import contextlib
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-import psutil
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 import reelcap
 from benchmarks.peers.coco import read
-from benchmarks.timing import print_header, print_row, process_seconds, seconds
+from benchmarks.samples import Samples
+from benchmarks.timing import command, print_header, print_row, process, seconds
 
 SMALL = 100  # clips
-
-
-def peak_megabytes(module: str, *arguments: str) -> float:
-    """Resident memory of the process and its children together."""
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process, peak = psutil.Popen([sys.executable, "-m", module, *arguments], **quiet), 0
-    while process.poll() is None:
-        with contextlib.suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        time.sleep(0.02)
-    return peak / 1e6
 
 
 def first_clips(predictions: str, annotations: str, folder: Path) -> list[str]:
@@ -45,17 +29,21 @@ def first_clips(predictions: str, annotations: str, folder: Path) -> list[str]:
     return [str(folder / "predictions.json"), str(folder / "annotations.json")]
 
 
-def main(*files: str) -> None:
+def main(samples: Samples) -> None:
+    [predictions] = samples.predictions.glob("msrvtt*.json")
+    files = str(predictions), str(samples.annotations / "test_videodatainfo.json")
     references, captions = read(*files)
-    process_seconds(
-        "reelcap", "score", *files
-    )  # caches METEOR's tables; references are never cached
+    # This also caches METEOR's tables. References are never cached.
+    memory = process("reelcap", "score", *files, watch="family").peak_bytes
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
-        for clips, given in ((len(captions), files), (SMALL, first_clips(*files, Path(scratch)))):
-            ours = process_seconds("reelcap", "score", *given, repeats=5)
-            peer = process_seconds("benchmarks.peers.coco", *given)
-            print_row(f"`score`, {clips} clips, whole process", ours, "pycocoevalcap", peer)
+        for clips, given in ((SMALL, first_clips(*files, Path(scratch))), (len(captions), files)):
+            ours = seconds(command("reelcap", "score", *given), 5)
+            peer = seconds(command("benchmarks.peers.coco", *given))
+            print_row(f"`score`, {clips:,} clips", ours, "pycocoevalcap", peer)
+            both = given[0], given[0], "--dataset", given[1]
+            ours = seconds(command("reelcap", "compare", *both), 3)
+            print_row(f"`compare`, 2 runs of {clips:,} clips", ours, "twice that", 2 * peer)
 
     scorer = reelcap.Scorer([row["caption"] for row in rows] for rows in references.values())
     texts = [rows[0]["caption"] for rows in captions.values()]
@@ -65,12 +53,5 @@ def main(*files: str) -> None:
     peer = seconds(lambda: Cider().compute_score(*tokenised))
     print_row("New predictions' CIDEr, in process", ours, "its CIDEr, already tokenised", peer)
 
-    ours, peer = (
-        peak_megabytes("reelcap", "score", *files),
-        peak_megabytes("benchmarks.peers.coco", *files),
-    )
-    print(f"\nPeak memory: {ours:.0f} MB against {peer:.0f} MB, a share of {ours / peer:.2f}.")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    peer = process("benchmarks.peers.coco", *files, watch="family").peak_bytes
+    print(f"\nPeak memory of `score`: {memory / 1e6:.0f} MB against {peer / 1e6:.0f} MB.")

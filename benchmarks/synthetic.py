@@ -3,7 +3,7 @@
 Like the benchmarks that use it, it needs only `components`, PyTorch and transformers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ from components.hardware import best_device
 from components.models.captioner import Captioner
 from components.models.methods import METHODS
 from components.retrieval.corpus import Match
-from components.text.vocabulary import Vocabulary
+from components.text.vocabulary import Tokenizer, Vocabulary
 from components.training.clips import ClipSet, Room, StreamTable
 from components.training.config import TrainConfig
 
@@ -48,9 +48,9 @@ PAPERS: dict[str, tuple[Any, Shape]] = {
 }
 
 
-class Twins(NamedTuple):
-    model: Captioner
-    plain: nn.Module
+class Setting(NamedTuple):
+    method: str
+    model: Any
     train: TrainConfig
     shape: Shape
 
@@ -65,26 +65,32 @@ class _AnySentences:
         return [self._matches[n * k : (n + 1) * k] for n in range(len(queries))]
 
 
-def recipe_of(method: str, size: str) -> tuple[Any, TrainConfig]:
+def setting_of(method: str, size: str) -> Setting:
     recipe = yaml.safe_load((RECIPES / f"{method}.yaml").read_text())
     model, train = (recipe[key] | recipe.get(size, {}).get(key, {}) for key in ("model", "train"))
     if method == "retrieval-guided":
         model["draft_share"] = 0  # only its joint phase, which is the costly one
-    return METHODS[method].config(**model), TrainConfig(**train)
+    shape = SMALL if size == "small" else PAPERS[method][1]
+    return Setting(method, METHODS[method].config(**model), TrainConfig(**train), shape)
 
 
-def twins(method: str, size: str) -> Twins:
-    kind, shape = PAPERS[method]
-    shape, (config, train) = SMALL if size == "small" else shape, recipe_of(method, size)
+def vocabulary_of(shape: Shape) -> Vocabulary:
     vocabulary: Any = Vocabulary().extended(map(str, range(shape.words)), 1)
     vocabulary.model_settings = {"n_layer": 12}  # the rest of GPT-2's are transformers' defaults
-    torch.manual_seed(0)
-    model = METHODS[method].captioner()(config, shape.widths, vocabulary).to(DEVICE)
+    return vocabulary
+
+
+def own_model(setting: Setting) -> Captioner:
+    method, config, _, shape = setting
+    model = METHODS[method].captioner()(config, shape.widths, vocabulary_of(shape))
     if method == "retrieval-guided":
         model.use_corpus(_AnySentences([*chain(*random_clips(40, shape).references)]))
-    return Twins(
-        model, kind(config, [*shape.widths.values()], len(vocabulary)).to(DEVICE), train, shape
-    )
+    return model.to(DEVICE)
+
+
+def plain_model(setting: Setting) -> nn.Module:
+    method, config, _, shape = setting
+    return PAPERS[method][0](config, [*shape.widths.values()], len(vocabulary_of(shape))).to(DEVICE)
 
 
 def random_clips(count: int, shape: Shape) -> ClipSet:
@@ -102,11 +108,13 @@ def random_clips(count: int, shape: Shape) -> ClipSet:
     return ClipSet([str(number) for number in range(count)], streams, captions)
 
 
-def plain_data(model: Captioner, clips: ClipSet) -> tuple[list[Tensor], list[Row]]:
-    """The clips as the plain loop takes them, with the model's scaling and words."""
-    streams = model.standardise(clips.batch(range(len(clips))).streams)
+def plain_data(
+    clips: ClipSet, words: Tokenizer, scaled: Callable[[Any], Any] = dict
+) -> tuple[list[Tensor], list[Row]]:
+    """The clips as the plain loop takes them."""
+    streams = scaled(clips.batch(range(len(clips))).streams)
     rows = [
-        (clip, torch.tensor([START, *model.tokenizer.encode(caption), END]))
+        (clip, torch.tensor([START, *words.encode(caption), END]))
         for clip, captions in enumerate(clips.references)
         for caption in captions
     ]

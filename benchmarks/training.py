@@ -1,112 +1,91 @@
-"""python -m benchmarks.captioner
+"""Captions a second of each method, beside a plain loop. Only that has a step to warm up."""
 
-Training and beam search of multi-attention, with random weights and features. It needs only
-`components` and PyTorch, and uses a GPU if there is one.
-"""
-
+import importlib.util
+import itertools
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
-import yaml
-from torch.nn.utils.rnn import pad_sequence
 
-from benchmarks.peers.captioner import END, START, PlainCaptioner
-from benchmarks.timing import print_header, print_row, seconds
-from components.decoding.captioning import generate_captions
-from components.decoding.config import DecodeConfig
-from components.extractors.feature_set import Features
-from components.hardware import best_device
-from components.models.captioner import Captioner
-from components.models.configs import MultiAttentionConfig
-from components.models.multi_attention import MultiAttention
-from components.text.vocabulary import Vocabulary
-from components.training.clips import ClipSet, Room, StreamTable
-from components.training.config import TrainConfig
+from benchmarks.peers.plain import CAPTIONS_PER_STEP, PlainLoop
+from benchmarks.synthetic import (
+    DEVICE,
+    PAPERS,
+    Setting,
+    own_model,
+    plain_data,
+    plain_model,
+    random_clips,
+    setting_of,
+    vocabulary_of,
+)
+from benchmarks.timing import new_home, print_header, print_rates, seconds
+from components.training.engine import Engine, EngineFactory
 from components.training.loop import Trainer
+from components.training.precision import training_precision
 
-RECIPE = Path(__file__).parents[1] / "workflows" / "recipes" / "multi-attention.yaml"
-# size: (frames, their width, vocabulary, training steps, clips searched)
-SIZES = {"small": (8, 768, 3000, 100, 140), "paper": (30, 4096, 10_000, 5, 16)}
-SEARCH = DecodeConfig(beam=5, max_words=9)  # random weights never stop, so both write 9 words
-DEVICE = best_device()
-
-
-def random_clips(count: int, frames: int, width: int, words: int) -> ClipSet:
-    """Twenty captions each, with about MSR-VTT's lengths (mean 9.3, deviation 4.2)."""
-    random = np.random.default_rng(0)
-    lengths = random.gamma(4.9, 1.9, (count, 20)).round().clip(3, 30).astype(int)
-    captions = [[" ".join(map(str, random.integers(words, size=n))) for n in ns] for ns in lengths]
-    arrays = random.standard_normal((count, frames, width), np.float32)
-    table = StreamTable.of([Features(array) for array in arrays], Room(DEVICE))
-    return ClipSet([str(number) for number in range(count)], {"image": table}, captions)
+ON_GPU = DEVICE.type == "cuda"
+# The plain loop's steps, by method and size. reelcap takes three times as many.
+STEPS = {(method, "paper"): 6 if method[:2] in ("st", "bo") else 2 for method in PAPERS}
+STEPS["multi-attention", "small"] = 60
+_GPU_STEPS, _GPU_BATCH, _CLIPS = 30, 512, 320
 
 
-def time_training(
-    model: Captioner, plain: PlainCaptioner, clips: ClipSet, config: TrainConfig, steps: int
-) -> tuple[float, float]:
-    """Seconds per step of `config.batch_captions`, each after a step to warm up."""
-    Trainer(model, clips, None, replace(config, max_steps=1), 0).run()
-    trained = Trainer(model, clips, None, replace(config, max_steps=steps), 0).run()
+def own_rates(send: Callable[[Any], None], engine: EngineFactory = Engine) -> None:
+    def trained(setting: Setting, batch: int, steps: int) -> tuple[str, float]:
+        config = replace(setting.train, batch_captions=batch, max_steps=steps)
+        model, clips = own_model(setting), random_clips(_CLIPS, setting.shape)
+        rate = Trainer(model, clips, None, config, 0, engine).run().captions_per_second
+        return training_precision(model, config), rate
 
-    frames = clips.batch(range(len(clips))).streams["image"].values
-    rows = [
-        (clip, torch.tensor([START, *model.tokenizer.encode(caption), END]))
-        for clip, captions in enumerate(clips.references)
-        for caption in captions
-    ]
-    kind = torch.optim.AdamW if config.optimizer == "adam" else torch.optim.Adadelta
-    optimizer, random = kind(plain.parameters(), config.learning_rate), np.random.default_rng(0)
-
-    def plain_steps(count: int) -> None:
-        for _ in range(count):
-            chosen = [rows[n] for n in random.choice(len(rows), config.batch_captions)]
-            tokens = pad_sequence([row[1] for row in chosen], batch_first=True).to(DEVICE)
-            loss = plain.loss(frames[[row[0] for row in chosen]], tokens)
-            optimizer.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(plain.parameters(), config.clip_norm)
-            optimizer.step()
-        loss.item()
-
-    plain_steps(1)
-    theirs = seconds(lambda: plain_steps(steps)) / steps
-    return config.batch_captions / trained.captions_per_second, theirs
+    trained(setting_of("stacked-lstm", "paper"), CAPTIONS_PER_STEP, 1)  # loads the kernels
+    for (method, size), steps in STEPS.items():
+        setting = setting_of(method, size)
+        for batch in (CAPTIONS_PER_STEP, _GPU_BATCH) if ON_GPU else (setting.train.batch_captions,):
+            send(
+                (
+                    method,
+                    size,
+                    batch,
+                    *trained(setting, batch, 3 * (_GPU_STEPS if ON_GPU else steps)),
+                )
+            )
 
 
-def time_search(model: Captioner, plain: PlainCaptioner, clips: ClipSet) -> tuple[float, float]:
-    model.tokenizer.never_generated = (*model.tokenizer.never_generated, END)
-    frames = clips.batch(range(len(clips))).streams["image"].values
-    plain.eval()
+def on_worker(send: Callable[[Any], None]) -> None:
+    from infra.deepspeed_engine import DeepSpeedEngine
 
-    @torch.inference_mode()
-    def plain_search() -> None:
-        for clip in frames:
-            plain.beam_search(clip, SEARCH.beam, SEARCH.max_words).tolist()
-
-    return seconds(lambda: list(generate_captions(model, clips, SEARCH))), seconds(plain_search)
+    own_rates(send, DeepSpeedEngine)
 
 
-def main() -> None:
-    recipe = yaml.safe_load(RECIPE.read_text())
+def plain_rate(method: str, size: str) -> float:
+    setting, random = setting_of(method, size), np.random.default_rng(0)
+    streams, rows = plain_data(random_clips(_CLIPS, setting.shape), vocabulary_of(setting.shape))
+    loop = PlainLoop(plain_model(setting), streams, setting.train)
+
+    def run(steps: int) -> None:
+        chosen = random.choice(len(rows), (steps, CAPTIONS_PER_STEP))
+        rates = itertools.repeat(setting.train.learning_rate)
+        loop.run(([rows[row] for row in step] for step in chosen), rates)
+
+    run(1)
+    steps = _GPU_STEPS if ON_GPU else STEPS[method, size]
+    return CAPTIONS_PER_STEP * steps / seconds(lambda: run(steps))
+
+
+def main(_: object) -> None:
+    results: list[Any] = []
+    if all(map(importlib.util.find_spec, ("ray", "deepspeed"))):  # as `reelcap train` does it
+        from infra.ray_train import run_on_workers
+
+        with new_home():
+            run_on_workers(on_worker, 1, results.append)
+    else:
+        own_rates(results.append)
     print_header()
-    for size, (frames, width, words, steps, searched) in SIZES.items():
-        changes = recipe.get(size, {})
-        config = MultiAttentionConfig(**recipe["model"] | changes.get("model", {}))
-        train = TrainConfig(**recipe["train"] | changes.get("train", {}))
-        vocabulary = Vocabulary().extended(map(str, range(words)), 1)
-        model = MultiAttention(config, {"image": width}, vocabulary).to(DEVICE)
-        plain = PlainCaptioner(config, width, len(vocabulary)).to(DEVICE)
-
-        clips = random_clips(320, frames, width, words)
-        ours, theirs = time_training(model, plain, clips, train, steps)
-        work = f"A training step of {train.batch_captions} captions, {size} size"
-        print_row(work, ours, "a plain fp32 loop, padded", theirs)
-        ours, theirs = time_search(model, plain, random_clips(searched, frames, width, words))
-        work = f"Beam 5 over {searched} clips, {size} size"
-        print_row(work, ours, "a clip at a time, no cache", theirs)
-
-
-if __name__ == "__main__":
-    main()
+    for (method, size), same in itertools.groupby(results, lambda row: row[:2]):
+        theirs = plain_rate(method, size)
+        for _, _, batch, precision, ours in same:
+            work = f"`{method}`, {size} size, {batch} a step, {precision}"
+            print_rates(work, ours, "the plain loop", theirs)

@@ -1,15 +1,13 @@
-"""python -m benchmarks.vlm MODEL DATASET
+"""The flagship beside SmolVLM-256M, prompted on each test clip's middle keyframe."""
 
-A trained model beside SmolVLM-256M, prompted on each test clip's middle keyframe.
-"""
-
-import sys
 import time
 from collections.abc import Callable, Sequence
 
 import torch
 
 import reelcap
+from benchmarks.samples import Samples
+from benchmarks.timing import new_home, print_cells, reelcap_json
 from components.datasets.loading import load_dataset
 from components.datasets.table import Clip
 from components.extractors.descriptions import Describer, preprocess_for_describing
@@ -18,8 +16,6 @@ from components.extractors.weights import network_folder, pinned_stream
 from components.hardware import best_device
 from components.keyframes.config import FrameRule
 from components.keyframes.picking import PickedFrames
-from components.locations import location
-from workflows.evaluate import evaluate
 
 NETWORK = "HuggingFaceTB/SmolVLM-256M-Instruct"
 PROMPTS = (
@@ -50,15 +46,21 @@ def scores_of(captions: Sequence[str], clips: Sequence[Clip]) -> dict[str, float
 
 
 def print_row(name: str, scores: dict[str, float], seconds: float) -> None:
-    print(f"| {name} | {' | '.join(f'{scores[m]:.1f}' for m in METRICS)} | {seconds:.1f} s |")
+    print_cells(name, *(f"{scores[metric]:.1f}" for metric in METRICS), f"{seconds:.1f} s")
 
 
-def main(model: str, source: str) -> None:
-    dataset = load_dataset(location(source))
+def main(samples: Samples) -> None:
+    with new_home():
+        trained = reelcap_json("train", "flagship", *samples.imported())
+        compare(trained["model"], trained["scores"], samples)
+
+
+def compare(model: str, scores: dict[str, float], samples: Samples) -> None:
+    dataset = load_dataset(samples.msrvtt)
     trial, clips = dataset.split("val")[:PROMPT_CLIPS], dataset.split("test")
     ciders = {p: scores_of(list(map(prompted(p), trial)), trial)["CIDEr"] for p in PROMPTS}
     print(f"Prompts, by CIDEr on {len(trial)} validation clips: {ciders}\n")
-    print(f"| Captioner | {' | '.join(METRICS)} | A clip |\n" + "| --- " * 6 + "|")
+    print_cells("Captioner", *METRICS, "A clip", header=True)
 
     describe, started = prompted(max(ciders, key=ciders.__getitem__)), time.perf_counter()
     captions = list(map(describe, clips))
@@ -71,8 +73,4 @@ def main(model: str, source: str) -> None:
     started = time.perf_counter()
     loaded.caption(videos[1:])
     seconds = (time.perf_counter() - started) / len(videos[1:])
-    print_row("reelcap", evaluate(model, location(source))["scores"], seconds)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print_row("reelcap", scores, seconds)

@@ -77,5 +77,7 @@ class DeepSpeedEngine(Engine):
     def _update(self, compute_loss: Callable[[], Tensor]) -> Tensor:
         loss: Tensor = self._deepspeed(compute_loss)
         self._deepspeed.backward(loss * self.workers)  # DeepSpeed averages over the workers
+        if not self._deepspeed.enable_backward_allreduce:
+            self._fill_unused_gradients()
         self._deepspeed.step()
         return loss

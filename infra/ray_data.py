@@ -6,6 +6,7 @@ for ever for a node that never returns.
 """
 
 import contextlib
+import gc
 import logging
 import pickle
 import time
@@ -145,6 +146,7 @@ class _Worker:
     def __init__(self, factories: Sequence[StageFactory[Any]]) -> None:
         self._stages: list[Stage[Any]] = []
         self._refusal = None
+        gc.set_threshold(200_000)  # the stages' imports make millions of objects that last
         try:
             self._stages = [make() for make in factories]
         except InputError as error:  # passed on as data, since Ray would bury its message

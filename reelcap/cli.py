@@ -1,9 +1,5 @@
 """The command line. A command imports its workflow only when it runs, so --help is quick."""
 
-import atexit
-import gc
-import signal
-import sys
 from typing import Annotated
 
 import typer
@@ -297,18 +293,3 @@ def remove_features(
 
 
 app.add_typer(features_app, name="features")
-
-
-def _skip_last_collection() -> None:
-    if "torch" not in sys.modules:  # its extensions report whatever is left as a leak
-        gc.freeze()
-
-
-def main() -> None:
-    # Imports and clip tables make millions of objects that live to the end. Searching them for
-    # garbage, as they are made and again on exit, would take a fifth of a short command's time.
-    gc.set_threshold(200_000)
-    atexit.register(_skip_last_collection)
-    # A stopped job or a reclaimed machine saves what is done, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    app(prog_name="reelcap")

@@ -14,8 +14,8 @@ class Model:
 
     def __init__(self, model: AnyPath, *overrides: str) -> None:
         from components.validation import parse_overrides
-        from workflows.caption import VideoCaptioner
         from workflows.models import open_model
+        from workflows.video_captioner import VideoCaptioner
 
         self._captioner = VideoCaptioner(open_model(os.fspath(model), parse_overrides(overrides)))
 

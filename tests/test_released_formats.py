@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from components.extractors.feature_set import FeatureSet, Stream
-from components.model_folder import SavedModel
+from components.saved_model import SavedModel
 from components.training.clips import ClipSet, Room, StreamTable
 from infra.feature_catalog import FeatureCatalog
 from infra.feature_store import read_entries
 from tests.helpers import CPU
 from tests.variants import first_logits
+from workflows.sweep_plan import _material_key
 
 FIRST = Path(__file__).parent / "released" / "0.1.0"
 
@@ -37,3 +38,8 @@ def test_a_first_model_gives_the_same_output_on_a_first_store(home, timed):
 def test_extracted_image_streams_keep_their_place_in_the_store():
     features = FeatureSet("any", {"image": Stream("timm/resnet18.a1_in1k", "abc")})
     assert features.key("image") == "c9f81995742d4622"
+
+
+def test_a_sweep_finds_its_features_under_the_same_key():
+    features = FeatureSet("any", {"image": Stream("timm/resnet18.a1_in1k", "abc")})
+    assert _material_key(features, None) == "a49f922f4a9273cb"

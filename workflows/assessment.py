@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from components.model_folder import SavedModel
-from components.progress import note
-from components.training.clips import Room
+from components.progress import note, progress
+from components.saved_model import SavedModel
+from components.training.clips import ClipSet, Room
 from infra.home import scratch
-from workflows.evaluate import score_split
 from workflows.gallery import gallery_page
 from workflows.preparation import Material
 from workflows.scoring import SplitScorer
+from workflows.stored_clips import StoredClips
 
 
 class Assessment(NamedTuple):
@@ -23,9 +23,19 @@ def assess(saved: SavedModel, material: Material) -> Assessment:
         if not (stored := material.splits[split]):
             note(f"There are no {split} clips to score.")
             continue
-        clips = stored.load(Room(saved.model.device, scratch()))
-        reports[split] = score_split(
-            saved, clips, SplitScorer(material.dataset, split, stored.clips)
-        )
+        scorer = SplitScorer(material.dataset, split, stored.clips)
+        reports[split], clips = score_clips(saved, stored, scorer)
         gallery = gallery or gallery_page(saved, stored.clips, clips, reports[split])
     return Assessment(reports, gallery)
+
+
+def score_clips(
+    saved: SavedModel, stored: StoredClips, scorer: SplitScorer
+) -> tuple[dict[str, Any], ClipSet]:
+    """The report, and the features as they were loaded."""
+    clips, captions = stored.load(Room(saved.model.device, scratch())), []
+    with progress(f"Captioning {scorer.split}", len(clips), "clips") as bar:
+        for caption in saved.captions(clips):
+            captions.append(caption)
+            bar.advance()
+    return scorer.report(captions), clips

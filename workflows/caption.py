@@ -1,24 +1,18 @@
 """`reelcap caption`: captions for raw videos, from nothing but a model folder."""
 
 import time
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from components import VERSION
-from components.decoding.caption_stage import CaptionStage
 from components.errors import InputError, VideoError
-from components.extractors.stages import VideoJob
-from components.extractors.weights import pinned
 from components.keyframes.cuts import SceneRule, find_scenes
 from components.locations import Location
 from components.media.discover import expand_videos
 from components.media.span import Footage
-from components.model_folder import SavedModel
 from components.progress import note
-from components.settings import Settings, digest
+from components.settings import Settings
 from components.validation import parse_overrides, validate
 from infra import parts
 from infra.caption_store import CaptionStore
@@ -29,7 +23,9 @@ from workflows.decoders import on_each_video
 from workflows.models import open_model
 from workflows.presets import split_overrides
 from workflows.video_keys import video_keys
-from workflows.video_pipeline import VideoPipeline
+
+if TYPE_CHECKING:
+    from workflows.video_captioner import VideoCaptioner
 
 _COLUMNS = dict.fromkeys(("video", "caption", "error", "warning"), str)
 _TIMED_COLUMNS = {"video": str, "start": float, "end": float} | _COLUMNS
@@ -42,40 +38,6 @@ _Results = dict[Footage, Row]  # by absolute path
 @dataclass(frozen=True)
 class _Overrides(Settings):
     scenes: SceneRule = SceneRule()
-
-
-class VideoCaptioner:
-    def __init__(self, saved: SavedModel) -> None:
-        if not saved.features.takes_video:
-            raise InputError(
-                f"This model was trained on the imported features {saved.features.name}, from an "
-                "unnamed network, so it can't take raw video. Import them again with --network, "
-                "and name that set with --features."
-            )
-        self._saved, self._features = saved, pinned(replace(saved.features, imported=False))
-        self._pipeline = VideoPipeline(self._features, partial(CaptionStage, saved))
-
-    def key(self) -> str:
-        """Of all that shapes its captions."""
-        return digest([self._saved.digest(), self._features, VERSION])
-
-    def results(self, wanted: Iterable[Footage], allow_ray: bool) -> Generator[tuple[Footage, Row]]:
-        """Each once, in any order, by its absolute path, with `caption` or `error`."""
-        streams = tuple(self._features.streams)
-        distinct = dict.fromkeys(map(Footage.absolute, wanted))  # workers have another folder
-        for job in self._pipeline.run(
-            [VideoJob(v, streams, span) for v, span in distinct], allow_ray
-        ):
-            remark = {"warning": job.warning} if job.warning else {}
-            yield (
-                job.footage,
-                {"error": job.error} if job.error else {"caption": job.caption} | remark,
-            )
-
-    def rows(self, videos: Sequence[Location]) -> list[Row]:
-        """For each video in turn, in this process, with nothing stored."""
-        wanted = list(map(Footage, videos))
-        return _in_order(wanted, dict(self.results(wanted, allow_ray=False)))
 
 
 def caption(
@@ -100,7 +62,12 @@ def caption(
             )
     if cutting and not scenes:
         raise InputError("overrides: scenes.* means nothing without --scenes. Add that flag.")
-    captioner, results = VideoCaptioner(open_model(model, changes, set_name)), _Results()
+    saved = open_model(model, changes, set_name)
+    from workflows.video_captioner import (
+        VideoCaptioner,  # only now, so that a mistake is told at once
+    )
+
+    captioner, results = VideoCaptioner(saved), _Results()
     wanted = _scenes(videos, rule, results) if scenes else list(map(Footage, videos))
 
     def write() -> None:
@@ -136,19 +103,21 @@ def _scenes(videos: Sequence[Location], rule: SceneRule, results: _Results) -> l
 
 
 def _resumed(
-    captioner: VideoCaptioner, wanted: Sequence[Footage], results: _Results
+    captioner: "VideoCaptioner", wanted: Sequence[Footage], results: _Results
 ) -> Generator[tuple[Footage, Row]]:
     """Puts what is known already in `results`; yields the rest, and stores its captions."""
     left = [own for own in map(Footage.absolute, wanted) if own not in results]
+    keys, errors = video_keys(left)
+    results |= {footage: {"error": error} for footage, error in errors.items()}
     if len(left) < 2:  # nothing to continue
-        yield from captioner.results(left, False)
+        yield from captioner.results(keys, False)
         return
     require_shared(written=[home()])
     store = CaptionStore(captioner.key())
-    (keys, errors), stored = video_keys(left), store.read()
+    stored = store.read()
     if earlier := {footage: stored[key] for footage, key in keys.items() if key in stored}:
         note(f"{len(earlier)} of {len(keys)} captions are from an earlier run.")
-    results |= earlier | {footage: {"error": error} for footage, error in errors.items()}
+    results |= earlier
     with closing(parts.PartWriter(store.append)) as writer:
         for footage, result in captioner.results([own for own in keys if own not in results], True):
             if "caption" in result:

@@ -1,32 +1,14 @@
-"""The corpora that a recipe retrieves from: read, embedded, indexed and cached."""
+"""The corpora that a recipe retrieves from."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from components.datasets.table import Clip
-from components.extractors.feature_set import Stream
-from components.extractors.weights import pinned_stream
 from components.locations import Location
 from components.models.configs import RetrievalDecodeConfig, RetrievalGuidedConfig
-from components.progress import progress
 from components.recipe import Recipe
 from components.retrieval.config import CorpusConfig
-from components.retrieval.corpus import FORMAT_VERSION, Corpus
-from components.retrieval.encoder import Chunk, SentenceEncoder
-from components.retrieval.index import build_index
-from components.retrieval.reading import read_corpus
-from components.settings import digest
-from infra.home import home
-from workflows.pipeline import Pipeline
-
-# Up to here, starting Ray and its workers would take longer than it saves.
-MOST_SENTENCES_IN_PROCESS = 20_000
-_SENTENCES_PER_CHUNK = 2048
 
 
 class Corpora(NamedTuple):
@@ -46,37 +28,17 @@ class Corpora(NamedTuple):
 def training_corpus(recipe: Recipe, clips: Sequence[Clip]) -> Location | None:
     if not isinstance(recipe.model, RetrievalGuidedConfig):
         return None
-    return ensure_corpus(recipe.model.corpus, clips)
+    return _folder_of(recipe.model.corpus, clips)
 
 
 def captioning_corpus(recipe: Recipe, clips: Sequence[Clip]) -> Location | None:
     if not isinstance(recipe.decode, RetrievalDecodeConfig) or not recipe.decode.corpus:
         return None
     assert isinstance(recipe.model, RetrievalGuidedConfig)
-    return ensure_corpus(replace(recipe.model.corpus, files=recipe.decode.corpus), clips)
+    return _folder_of(replace(recipe.model.corpus, files=recipe.decode.corpus), clips)
 
 
-def ensure_corpus(config: CorpusConfig, clips: Sequence[Clip]) -> Location:
-    """clips: the whole dataset, whose held-out captions must stay out."""
-    sentences = read_corpus(config, clips)
-    network = pinned_stream(Stream(config.network), text=True)
-    folder = home() / "corpora" / digest([*sentences, network.identity(), FORMAT_VERSION])
-    if not Corpus.is_in(folder):
-        Corpus(*sentences, network, build_index(_embedded(sentences.texts, network))).save(folder)
-    return folder
+def _folder_of(config: CorpusConfig, clips: Sequence[Clip]) -> Location:
+    from workflows.corpus_cache import ensure_corpus  # which needs PyTorch
 
-
-def _embedded(sentences: list[str], network: Stream) -> NDArray[np.float32]:
-    starts = range(0, len(sentences), _SENTENCES_PER_CHUNK)
-    chunks = [Chunk(start, sentences[start : start + _SENTENCES_PER_CHUNK]) for start in starts]
-    pipeline = Pipeline[Chunk]([partial(SentenceEncoder, network)])
-    done = pipeline.run(chunks, len(sentences) > MOST_SENTENCES_IN_PROCESS)
-    vectors = np.empty((0, 0), np.float32)
-    with progress("Embedding the corpus", len(sentences), "sentences") as bar:
-        for start, _, part in done:
-            assert part is not None
-            if not len(vectors):
-                vectors = np.empty((len(sentences), part.shape[1]), np.float32)
-            vectors[start : start + len(part)] = part
-            bar.advance(len(part))
-    return vectors
+    return ensure_corpus(config, clips)

@@ -9,11 +9,8 @@ from components.datasets.table import parse_split
 from components.errors import InputError
 from components.locations import Location
 from components.metrics.spice import require_spice
-from components.model_folder import SavedModel
-from components.progress import note, progress
-from components.training.clips import ClipSet, Room
+from components.progress import note
 from components.validation import parse_overrides
-from infra.home import scratch
 from workflows.extract import ensure_features
 from workflows.models import open_model
 from workflows.scoring import SplitScorer
@@ -40,17 +37,7 @@ def evaluate(
     extraction.require(split)
     stored = StoredClips.of(extraction, split)
     saved.require_widths(stored.widths, saved.features.name)
-    loaded = stored.load(Room(saved.model.device, scratch()))
-    return (
-        score_split(saved, loaded, SplitScorer(dataset, split, stored.clips, spice))
-        | extraction.report()
-    )
+    from workflows.assessment import score_clips  # only now, so that a mistake is told at once
 
-
-def score_split(saved: SavedModel, clips: ClipSet, scorer: SplitScorer) -> dict[str, Any]:
-    captions = []
-    with progress(f"Captioning {scorer.split}", len(clips), "clips") as bar:
-        for caption in saved.captions(clips):
-            captions.append(caption)
-            bar.advance()
-    return scorer.report(captions)
+    scorer = SplitScorer(dataset, split, stored.clips, spice)
+    return score_clips(saved, stored, scorer)[0] | extraction.report()

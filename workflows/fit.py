@@ -8,11 +8,11 @@ import torch
 
 from components.hardware import best_device
 from components.locations import Location
-from components.model_folder import SavedModel
 from components.models.building import build_captioner
 from components.models.methods import METHODS
 from components.recipe import Recipe
 from components.retrieval.corpus import Corpus
+from components.saved_model import SavedModel
 from components.training.clips import Room
 from components.training.engine import Engine, EngineFactory
 from components.training.loop import EpochDone, StepsDone, Trainer

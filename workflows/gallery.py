@@ -18,7 +18,7 @@ from components.keyframes.config import FrameRule
 from components.keyframes.picking import PickedFrames, even_indices
 from components.media.guard import Guarded
 from components.media.span import Footage, Span
-from components.model_folder import SavedModel
+from components.saved_model import SavedModel
 from components.training.clips import ClipSet
 
 CLIPS_AT_EACH_END = 10

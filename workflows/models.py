@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from components.datasets.table import Clip
 from components.errors import InputError
+from components.extractors.feature_set import FeatureSet
 from components.extractors.weights import pinned_stream
-from components.hardware import best_device
 from components.locations import Location, location
-from components.model_folder import SavedModel
+from components.model_folder import Description
 from components.progress import note
 from components.recipe import parse_recipe
-from components.retrieval.corpus import Corpus
 from components.validation import Tree, merge
 from infra.home import is_model_reference, scratch
 from workflows.corpora import captioning_corpus
@@ -25,6 +25,9 @@ from workflows.presets import (
     override_features,
     split_overrides,
 )
+
+if TYPE_CHECKING:
+    from components.saved_model import SavedModel
 
 
 @contextmanager
@@ -44,7 +47,7 @@ def model_folder(reference: str) -> Iterator[Location]:
 
 def open_model(
     reference: str, changes: Tree, set_name: str | None = None, clips: Sequence[Clip] = ()
-) -> SavedModel:
+) -> "SavedModel":
     """changes: overrides of how it decodes and picks frames. clips: the dataset, if any."""
     feature_changes, changes = split_overrides(changes, *FEATURE_KEYS)
     recipe_changes, others = split_overrides(changes, "decode", "seed")
@@ -54,13 +57,29 @@ def open_model(
             "Use decode.* or frames.* keys, as in decode.beam=3."
         )
     with model_folder(reference) as folder:
-        saved = SavedModel.load(folder, best_device())
-    recipe = parse_recipe(merge(asdict(saved.recipe), recipe_changes), "overrides")
+        described = Description.read(folder)
+        recipe = parse_recipe(merge(asdict(described.recipe), recipe_changes), "overrides")
+        features = _features(described.features, set_name, feature_changes)
+        # Only now, so that a mistake is told at once.
+        from components.hardware import best_device
+        from components.retrieval.corpus import Corpus
+        from components.saved_model import SavedModel
+
+        model = SavedModel.load(folder, best_device()).model
     note_unused_beam(recipe, recipe_changes)
     if "corpus" in recipe_changes.get("decode", {}) and (other := captioning_corpus(recipe, clips)):
-        saved.model.use_corpus(Corpus.load(other))
-    features = load_feature_set(set_name) if set_name else saved.features
-    for name, own in saved.features.streams.items():
+        model.use_corpus(Corpus.load(other))
+    trained_on, used = described.features.streams, features.streams
+    muted = tuple(n for n, own in trained_on.items() if own.may_be_absent and n not in used)
+    for name in muted:
+        note(f"The {name} stream is masked for every clip.")
+    return SavedModel(model, recipe, features, muted)
+
+
+def _features(trained_on: FeatureSet, set_name: str | None, changes: Tree) -> FeatureSet:
+    """The streams of the chosen set that the model takes."""
+    features = load_feature_set(set_name) if set_name else trained_on
+    for name, own in trained_on.streams.items():
         given = features.streams.get(name, own)
         both_named = given is not own and own.network and given.network
         if both_named and pinned_stream(given).network != own.network:
@@ -68,11 +87,6 @@ def open_model(
                 f"The model was trained on {own.network}, but {features.name} comes from "
                 f"{given.network}. Choose a set from the same network."
             )
-    features = override_features(replace(features, augment=0), feature_changes)
-    trained_on = saved.features.streams
-    if used := {name: own for name, own in features.streams.items() if name in trained_on}:
-        features = replace(features, streams=used)
-    muted = tuple(n for n, own in trained_on.items() if own.may_be_absent and n not in used)
-    for name in muted:
-        note(f"The {name} stream is masked for every clip.")
-    return SavedModel(saved.model, recipe, features, muted)
+    features = override_features(replace(features, augment=0), changes)
+    used = {name: own for name, own in features.streams.items() if name in trained_on.streams}
+    return replace(features, streams=used) if used else features

@@ -1,30 +1,16 @@
-"""All that comes before training: the recipe as overridden, the features, and any corpus."""
+"""A dataset's features, ready to train on."""
 
-import importlib.util
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from components.datasets.leaks import find_leaks
 from components.datasets.table import SPLITS, Dataset
 from components.errors import InputError
 from components.extractors.feature_set import FeatureSet
 from components.locations import Location
-from components.model_folder import SavedModel
 from components.progress import note, note_once
-from components.recipe import Recipe, parse_recipe
-from components.retrieval.config import USUAL_NEIGHBOURS
 from components.settings import digest
 from components.training.config import TrainConfig
-from components.validation import Tree, merge
 from workflows.extract import Extraction, ensure_features
-from workflows.presets import (
-    FEATURE_KEYS,
-    load_feature_set,
-    note_unused_beam,
-    override_features,
-    read_recipe,
-    split_overrides,
-)
 from workflows.stored_clips import StoredClips
 
 
@@ -51,39 +37,6 @@ def gather_material(dataset: Dataset, features: FeatureSet, keep_streams: bool =
         _drop_unheard_streams(extraction)
     splits = {split: StoredClips.of(extraction, split) for split in SPLITS}
     return Material(dataset, extraction.features, splits, extraction.report())
-
-
-def settle(
-    recipe_name: str, size: str, set_name: str | None, changes: Tree, initial: SavedModel | None
-) -> tuple[Recipe, FeatureSet]:
-    """The recipe, then what `--init` fixes, then the command line."""
-    feature_changes, changes = split_overrides(changes, *FEATURE_KEYS)
-    path, tree = read_recipe(recipe_name, size)
-    recipe = parse_recipe(tree, str(path))
-    if initial:
-        if initial.recipe.method != recipe.method:
-            raise InputError(f"--init names a {initial.recipe.method} model. Use that recipe.")
-        recipe = replace(recipe, model=initial.recipe.model, features=initial.features.name)
-    if set_name:
-        changes |= {"features": set_name}
-    if importlib.util.find_spec("deepspeed") is None and recipe.train.engine == "deepspeed":
-        note_once("DeepSpeed is not installed, so the plain PyTorch engine trains.")
-        changes = merge(changes, {"train": {"engine": "torch"}})
-    recipe = parse_recipe(merge(asdict(recipe), changes), "overrides")
-    recipe = replace(recipe, model=recipe.model.resolved())
-    if recipe.decode.samples and recipe.model.neighbours is None:
-        recipe = replace(recipe, model=replace(recipe.model, neighbours=USUAL_NEIGHBOURS))
-    note_unused_beam(recipe, changes)
-    inherits = initial is not None and recipe.features == initial.features.name
-    features = initial.features if initial and inherits else load_feature_set(recipe.features)
-    return recipe, override_features(features, feature_changes)
-
-
-def check_dataset(dataset: Dataset) -> None:
-    if leaks := find_leaks(dataset):
-        raise InputError(leaks[0])
-    if not dataset.split("train"):
-        raise InputError(f"{dataset.source} has no train clips. Put some in that split.")
 
 
 def check_captions(training: StoredClips, config: TrainConfig, source: Location) -> None:

@@ -1,12 +1,15 @@
 """Clips whose features are in the store: small enough to send to a worker, which loads them."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from components.datasets.table import Clip
 from components.settings import digest
-from components.training.clips import ClipSet, Room, StreamTable
 from infra.feature_store import Entry, read_entries
 from workflows.extract import Extraction
+
+if TYPE_CHECKING:
+    from components.training.clips import ClipSet, Room
 
 
 @dataclass(frozen=True)
@@ -43,14 +46,15 @@ class StoredClips:
         ]
         return digest([[(clip.id, clip.captions) for clip in self.clips], *checksums])
 
-    def load(self, room: Room) -> ClipSet:
+    def load(self, room: "Room") -> "ClipSet":
+        from components.training.clips import ClipSet, StreamTable
+
         plain, *augmented = (
-            {name: _table(entries, room) for name, entries in view.items()}
+            {
+                name: StreamTable([e.steps for e in own], own[0].width, read_entries(own), room)
+                for name, own in view.items()
+            }
             for view in (self.entries, *self.augmented)
         )
         ids, captions = [clip.id for clip in self.clips], [clip.captions for clip in self.clips]
         return ClipSet(ids, plain, captions, augmented)
-
-
-def _table(entries: list[Entry], room: Room) -> StreamTable:
-    return StreamTable([e.steps for e in entries], entries[0].width, read_entries(entries), room)

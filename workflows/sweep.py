@@ -1,34 +1,15 @@
 """`reelcap sweep`: runs a study's trials, and makes its table."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from components.datasets.loading import load_dataset
-from components.errors import InputError
 from components.locations import Location
-from components.model_folder import copy_model, is_model_folder
-from components.progress import note, progress
-from components.transfer import copy_folder, remove_folder, require_writable_folder, written_folder
+from components.transfer import require_writable_folder
 from components.validation import parse_overrides
-from infra import budget, cluster
-from infra.home import home
-from infra.locks import exclusively
-from infra.ray_runtime import start_ray
-from infra.sharing import require_shared_state
-from infra.tracking import KeyedRuns, Run, require_tracking
-from tuning.ledger import Trial
-from tuning.plots import write_plots
-from tuning.ranking import Row, best_trial, ranked
-from tuning.runner import run_trials
 from tuning.study import read_study
-from tuning.tables import for_dashboard, for_people, for_programs, markdown, write_tables
-from workflows.models import model_folder
 from workflows.presets import find_preset
 from workflows.sweep_plan import Plan
-from workflows.sweep_progress import Progress
-from workflows.sweep_runs import TrialRuns
-from workflows.sweep_trial import TrialWork
 
 
 def sweep(
@@ -44,99 +25,7 @@ def sweep(
     study = read_study(path, size, changes)
     if out:
         require_writable_folder(out)
-    require_shared_state()
-    require_tracking()
     plan = Plan(study, size, load_dataset(source), study_name)
-    busy = InputError("The same sweep is already running. Wait for it to end.")
-    with exclusively(home() / "sweeps" / f"{plan.key}.lock", busy):
-        # The run names the folder, so that deleting it in the dashboard starts the study afresh.
-        with KeyedRuns().get(plan.key, study.name).active() as parent:
-            folder = home() / "sweeps" / parent.id
-            parent.log_params({"study": study.name, "size": size, "dataset": source.absolute()})
-            parent.log_document("study.json", asdict(study))
-            trials = _run(plan, parent, folder)
-            rows = ranked(trials)
-            _publish(plan, rows, parent, folder / "report")
-            best = best_trial(rows)
-            result = {
-                "run_id": parent.id,
-                "trials": [_summary(trial) for trial in trials],
-                "best": best and _summary(best) | _registered(best, plan, parent),
-                "table": for_people(rows)._asdict(),
-                "rows": for_programs(rows).records(),
-                "failed_trials": sum(trial.status == "failed" for trial in trials),
-            }
-        remove_folder(folder / "trainings")
-    if out:
-        copy_folder(folder / "report", out)
-    errors = {row["video"]: row for m in plan.materials.values() for row in m.extraction["errors"]}
-    videos = {"failed": len(errors), "errors": list(errors.values())}
-    return result | videos | {"folder": str((out or folder / "report").absolute())}
+    from workflows.sweep_run import run_sweep  # only now, so that a mistake is told at once
 
-
-def _run(plan: Plan, parent: Run, folder: Location) -> list[Trial]:
-    study = plan.study
-    with TrialRuns(parent, plan) as runs:
-        sweeping = Progress(plan, runs, folder)
-        sweeping.catch_up()
-        earlier = [trial for trial in sweeping.ledger.trials() if trial.is_settled]
-        if earlier:
-            note(f"{len(earlier)} trials are done already.")
-        try:
-            if len(earlier) < max(study.size, len(sweeping.ledger.trials())):
-                pool = _pool(plan, study.size - len(earlier))
-                stops_early = study.early_stopping and plan.workers == 1
-                curves = [trial.curve for trial in earlier] if stops_early else None
-                work = TrialWork(plan.materials)
-                with progress("Sweeping", study.size, "trials", len(earlier)) as sweeping.bar:
-                    run_trials(sweeping.jobs(), work, sweeping, pool, curves)
-        finally:
-            sweeping.close_open_runs()
-        runs.wait()
-        for trial in sweeping.ledger.trials():
-            trial.run_id = runs.of(trial).id
-    return sweeping.ledger.trials()
-
-
-def _pool(plan: Plan, trials_left: int) -> budget.Pool:
-    start_ray()
-    resources = cluster.possible()  # waiting trials are what makes an autoscaler add nodes
-    with cluster.asking_for(1, 0):
-        cluster.wait_for(lambda room: room.cpus > 0, "a CPU")
-    require_shared_state()  # again, since that may be the first worker
-    if plan.workers == 1:
-        return budget.trial_pool(
-            resources, min(plan.trainings, trials_left), plan.study.trials_per_gpu
-        )
-    if plan.study.early_stopping:
-        note("Trials of several workers run to their end: stopping one would strand its workers.")
-    return budget.launcher_pool(resources, plan.workers)
-
-
-def _publish(plan: Plan, rows: Sequence[Row], parent: Run, report: Location) -> None:
-    with written_folder(report) as folder:
-        write_tables(rows, folder)
-        write_plots(plan.study, rows, folder)
-        parent.log_files(folder)
-    parent.log_table("table.json", *for_dashboard(rows))
-    parent.set_description(markdown(for_people(rows)))
-
-
-def _registered(best: Trial, plan: Plan, parent: Run) -> dict[str, str]:
-    assert best.run_id
-    folder = home() / "models" / best.run_id
-    if not is_model_folder(folder):
-        with model_folder(best.run_id) as logged:
-            copy_model(logged, folder)
-    scores = {"val": best.val_scores or {}, "test": best.scores or {}}
-    parent.log_metrics(
-        (f"best_{split}_CIDEr", own["CIDEr"], 0)
-        for split, own in scores.items()
-        if own.get("CIDEr")
-    )
-    return {"model": str(folder), "model_uri": parent.register_model(best.run_id, plan.study.name)}
-
-
-def _summary(trial: Trial) -> dict[str, Any]:
-    names = ("params", "status", "error", "run_id", "val_scores", "scores", "seconds")
-    return {name: getattr(trial, name) for name in names}
+    return run_sweep(plan, source, out)

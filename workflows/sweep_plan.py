@@ -13,8 +13,9 @@ from components.recipe import Recipe
 from components.settings import digest
 from tuning.study import Params, Range, Study, describe
 from workflows.corpora import Corpora
-from workflows.preparation import Material, check_captions, check_dataset, gather_material, settle
+from workflows.preparation import Material, check_captions, gather_material
 from workflows.presets import FEATURE_KEYS
+from workflows.settling import check_dataset, settle
 
 # Fields that decide what must be ready before any trial starts.
 _SHARED_WORK = ("recipe", "method", "features", *FEATURE_KEYS, "model.corpus", "decode.corpus")
@@ -37,11 +38,11 @@ class Setup(NamedTuple):
 class Plan:
     def __init__(self, study: Study, size: str, dataset: Dataset, source: str) -> None:
         self.study, self.dataset = study, dataset
-        self._size, self._source = size, source
+        self.size, self._source = size, source
         self.materials: dict[str, Material] = {}
         self._corpora: dict[str, Corpora] = {}
         self.workers = 1
-        points = self._telling_points()
+        self._points = points = self._telling_points()
         self.workers = max(self._settled(params)[0].train.workers for params in points)
         check_dataset(dataset)
         self._folds = {params.get("fold"): dataset for params in points}
@@ -49,7 +50,11 @@ class Plan:
             self._folds[name] = cross_validation_fold(dataset, *map(int, name.split("/")))
         for own in self._folds.values():
             _require_validation(len(own.split("val")), dataset.source)
-        setups = [self.setup(params) for params in points]
+
+    def prepare(self) -> None:
+        """Extracts the features, and embeds the corpora."""
+        study, dataset = self.study, self.dataset
+        setups = [self.setup(params) for params in self._points]
         self.trainings = study.trials or len({setup.training_key for setup in setups})
         self.described = {key: material.described() for key, material in self.materials.items()}
         for material, train in {(setup.material, setup.recipe.train) for setup in setups}:
@@ -63,7 +68,7 @@ class Plan:
     def setup(self, params: Params) -> Setup:
         recipe, features = self._settled(params)
         dataset = self._folds[fold := params.get("fold")]
-        if (key := digest([features, fold] if fold else features)) not in self.materials:
+        if (key := _material_key(features, fold)) not in self.materials:
             self.materials[key] = gather_material(dataset, features)
             _require_validation(len(self.materials[key].splits["val"]), self.dataset.source)
         for remark in recipe.model.remarks(self.materials[key].features.streams):
@@ -80,7 +85,7 @@ class Plan:
         changes = {key: own for key, own in self.study.changes(params).items() if key != "fold"}
         try:
             recipe, features = settle(
-                str(changes.pop("recipe", "")), self._size, None, changes, None
+                str(changes.pop("recipe", "")), self.size, None, changes, None
             )
         except InputError as error:
             reason = str(error).removeprefix("overrides: ")
@@ -105,6 +110,14 @@ class Plan:
                 "can't be a range. List its values."
             )
         return [*study.points(shared), *(p for name in study.axes for p in study.points([name]))]
+
+
+def _material_key(features: FeatureSet, fold: str | None) -> str:
+    tree = asdict(features)
+    for stream in tree["streams"].values():
+        if stream["precision"] is None:  # so that a sweep from before that field resumes
+            del stream["precision"]
+    return digest([tree, fold] if fold else tree)
 
 
 def _require_validation(clips: int, source: Location) -> None:

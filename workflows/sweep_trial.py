@@ -10,8 +10,8 @@ from components.errors import InputError
 from components.files import read_json, write_json
 from components.hardware import best_device
 from components.locations import Location
-from components.model_folder import SavedModel
 from components.retrieval.corpus import Corpus
+from components.saved_model import SavedModel
 from components.training.loop import EpochDone, StepsDone
 from infra.locks import exclusively
 from infra.workspace import Workspace

@@ -13,7 +13,7 @@ from workflows.pipeline import Pipeline
 
 # Up to here, starting Ray and its workers would take longer than it saves.
 MOST_VIDEOS_IN_PROCESS = 32
-_FRAMES_PER_CPU_BATCH = 16
+_FRAMES_PER_CPU_BATCH = 32
 
 
 class VideoPipeline:

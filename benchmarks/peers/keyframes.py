@@ -44,4 +44,4 @@ def keyframes(video: Path) -> list[int]:
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        print(name, keyframes(Path(name)))
+        print(keyframes(Path(name)))

@@ -2,7 +2,7 @@
 
 from components.extractors.stages import VideoJob
 from components.hardware import best_device
-from components.model_folder import SavedModel
+from components.saved_model import SavedModel
 from components.training.clips import ClipSet, Room, StreamTable
 
 

@@ -51,14 +51,18 @@ class Engine:
     def _update(self, compute_loss: Callable[[], Tensor]) -> Tensor:
         loss = compute_loss()
         torch.autograd.backward(loss)
-        for parameter in self._parameters.values():
-            if parameter.grad is None:  # unused in this phase: treated as DeepSpeed treats it
-                parameter.grad = torch.zeros_like(parameter)
+        self._fill_unused_gradients()
         if self._clip_norm:
             nn.utils.clip_grad_norm_(self._parameters.values(), self._clip_norm, foreach=True)
         self._optimizer.step()
         self._optimizer.zero_grad()
         return loss
+
+    def _fill_unused_gradients(self) -> None:
+        """As an exchange between workers does, so that their number changes nothing."""
+        for parameter in self._parameters.values():
+            if parameter.grad is None:
+                parameter.grad = torch.zeros_like(parameter)
 
 
 EngineFactory = Callable[[nn.Module, TrainConfig], Engine]

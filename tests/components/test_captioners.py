@@ -13,9 +13,9 @@ from components.decoding.search import beam_search, greedy_search
 from components.errors import InputError
 from components.extractors.feature_set import FeatureSet, Stream
 from components.hardware import autocast
-from components.model_folder import SavedModel
 from components.models.batch import Batch, Steps
 from components.recipe import Recipe
+from components.saved_model import SavedModel
 from components.training.engine import Engine
 from components.training.loop import Trainer
 from tests.helpers import CPU, QUICK, SENTENCES, make_clips
@@ -144,5 +144,7 @@ def test_fine_tuning_refuses_another_shape():
 def test_models_import_without_the_rest_of_the_stack():
     absent = ["ray", "mlflow", "av", "pydantic", "faiss", "sentence_transformers", "cv2"]
     code = f"import sys; sys.modules.update(dict.fromkeys({[*absent, 'platformdirs']}));"
-    code += "import components.models.methods, components.training.loop"
+    code += "import benchmarks.network, benchmarks.search, benchmarks.training;"
+    code += "from components.models.methods import METHODS;"
+    code += "[method.captioner() for method in METHODS.values()]"
     subprocess.run([sys.executable, "-c", code], check=True)

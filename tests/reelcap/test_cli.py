@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from pathlib import Path
 
 import psutil
 from PIL import Image
@@ -44,12 +45,23 @@ def test_extract_list_and_remove(shapes, tiny_set):
     assert reelcap_json("features", "list") == []
 
 
-def test_quick_commands_import_nothing_heavy(shapes):
-    for arguments in (["--help"], ["inspect", shapes]):
-        log = reelcap(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-        imported = {line.rsplit("|", 1)[-1].strip() for line in log.splitlines()}
+def test_quick_commands_and_mistakes_import_nothing_heavy(shapes):
+    model = Path(__file__).parents[1] / "released" / "0.1.0" / "model"
+    for status, *arguments in (
+        (0, "--help"),
+        (0, "inspect", shapes),
+        (2, "extract", shapes, "frames.cont=1"),
+        (2, "train", "flagship", shapes, "model.widht=1"),
+        (2, "train", "flagship", shapes, "--init", model),
+        (2, "sweep", "methods", shapes, "train.epoch=1"),
+        (2, "evaluate", model, shapes, "decode.bem=1"),
+        (2, "caption", model, shapes, "decode.bem=1"),
+        (2, "demo", "train.epoch=1"),
+    ):
+        log = reelcap(*arguments, status=status, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+        imported = {line.rsplit("|", 1)[-1].strip() for line in log.stderr.splitlines()}
         assert "typer" in imported
-        assert not imported & {"torch", "ray", "mlflow", "numba"}
+        assert not imported & {"torch", "ray", "mlflow", "numba"}, arguments
 
 
 def test_a_users_own_components_package_does_not_hide_ours(shapes, tmp_path):

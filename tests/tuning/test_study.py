@@ -7,8 +7,8 @@ from tuning.proposals import proposals
 from tuning.ranking import ranked
 from tuning.study import Range, describe, read_study
 from tuning.tables import for_people
-from workflows.preparation import settle
 from workflows.presets import shipped
+from workflows.settling import settle
 
 GRID = "recipe: stacked-lstm\ngrid:\n  decode.beam: [1, 5]\n  model: {layers: [2, 3]}\n"
 SEARCH = "recipe: stacked-lstm\nsearch:\n  train.learning_rate: {low: 1e-5, high: 1.0, log: true}\n"

@@ -7,7 +7,7 @@ import pytest
 
 from components.datasets.loading import load_dataset
 from components.errors import InputError
-from components.extractors import stages
+from components.extractors import running, stages
 from components.extractors.stages import VideoJob
 from components.extractors.weights import pinned
 from components.training.clips import Room
@@ -55,7 +55,7 @@ def test_bad_and_missing_videos_are_reported_and_the_rest_go_on(dataset, tiny_se
 
 def test_bf16_features_stay_close_to_fp32(shapes, tiny_set, monkeypatch):
     def values(bf16):
-        monkeypatch.setattr(stages, "gains_from_bf16", lambda _: bf16)
+        monkeypatch.setattr(running, "gains_from_bf16", lambda _: bf16)
         job = VideoJob(shapes / "videos/clip000.mp4", ("image",))
         [done] = video_pipeline.VideoPipeline(pinned(load_feature_set(tiny_set))).run([job])
         return done.features["image"].values

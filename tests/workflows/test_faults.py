@@ -26,6 +26,7 @@ from workflows import caption as captioning
 from workflows.extract import extract
 from workflows.keyframes import keyframes
 from workflows.train import train
+from workflows.video_captioner import VideoCaptioner
 
 
 @pytest.fixture
@@ -112,7 +113,7 @@ def test_rows_are_saved_while_no_more_come_and_outlive_a_full_disk(monkeypatch):
 
 def test_captioning_continues_and_serves_nothing_stale(dataset, tiny_set, tmp_path, monkeypatch):
     model = train("multi-attention", dataset, tiny_set, "small", overrides=TINY_RECIPE)["model"]
-    results, done, most = captioning.VideoCaptioner.results, [], 5
+    results, done, most = VideoCaptioner.results, [], 5
 
     def watched(self, videos, allow_ray):
         for footage, result in results(self, videos, allow_ray):
@@ -125,7 +126,7 @@ def test_captioning_continues_and_serves_nothing_stale(dataset, tiny_set, tmp_pa
         done.clear()
         return captioning.caption(model, [dataset / "videos"], tmp_path / "out.csv", overrides)
 
-    monkeypatch.setattr(captioning.VideoCaptioner, "results", watched)
+    monkeypatch.setattr(VideoCaptioner, "results", watched)
     with pytest.raises(KeyboardInterrupt):
         run()
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 1 + 5

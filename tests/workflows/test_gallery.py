@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 from components.datasets.table import Clip
 from components.extractors.feature_set import FeatureSet, Stream
 from components.keyframes.config import FrameRule
-from components.model_folder import SavedModel
 from components.recipe import Recipe
+from components.saved_model import SavedModel
 from tests.variants import CLIPS, make_variant
 from workflows import gallery
 

@@ -19,7 +19,7 @@ from infra.feature_catalog import FeatureCatalog
 from tests import networks
 from tests.helpers import SENTENCES, reelcap_json, scene, write_with_sound
 from tests.variants import TINY
-from workflows import corpora
+from workflows import corpus_cache
 from workflows.caption import caption
 from workflows.evaluate import evaluate
 from workflows.import_features import import_features
@@ -94,19 +94,19 @@ def test_retrieval_trains_on_two_workers_and_swaps_its_corpus(shapes, tiny_set, 
 def test_a_corpus_is_embedded_once_and_the_same_on_ray_data(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("\n".join(SENTENCES))
     config = CorpusConfig(str(tmp_path / "a.txt"), network=networks.sentence_encoder())
-    folder = corpora.ensure_corpus(config, ())
+    folder = corpus_cache.ensure_corpus(config, ())
     local = Corpus.load(folder).index.reconstruct_n()
     shutil.rmtree(folder)
-    monkeypatch.setattr(corpora, "MOST_SENTENCES_IN_PROCESS", 0)
-    monkeypatch.setattr(corpora, "_SENTENCES_PER_CHUNK", 2)
-    assert corpora.ensure_corpus(config, ()) == folder
+    monkeypatch.setattr(corpus_cache, "MOST_SENTENCES_IN_PROCESS", 0)
+    monkeypatch.setattr(corpus_cache, "_SENTENCES_PER_CHUNK", 2)
+    assert corpus_cache.ensure_corpus(config, ()) == folder
     np.testing.assert_allclose(Corpus.load(folder).index.reconstruct_n(), local, atol=1e-5)
 
-    monkeypatch.setattr(corpora, "Pipeline", None)
-    assert corpora.ensure_corpus(config, ()) == folder
+    monkeypatch.setattr(corpus_cache, "Pipeline", None)
+    assert corpus_cache.ensure_corpus(config, ()) == folder
     (tmp_path / "a.txt").write_text("snow melts")
     with pytest.raises(TypeError):
-        corpora.ensure_corpus(config, ())
+        corpus_cache.ensure_corpus(config, ())
 
 
 def test_a_dataset_without_sound_trains_without_the_audio_stream(tiny_set, tmp_path, capsys):

@@ -18,7 +18,7 @@ from components.errors import InputError
 from infra.home import tracking_uri
 from infra.tracking import read_document
 from tests.helpers import TINY_RECIPE, command, reelcap_json
-from workflows import sweep as sweep_module
+from workflows import sweep_run
 from workflows.evaluate import evaluate
 from workflows.sweep import sweep
 from workflows.train import train
@@ -173,7 +173,7 @@ def test_feature_sets_are_extracted_once_and_trials_of_two_workers_use_deepspeed
 )
 def test_a_study_is_checked_before_anything_runs(shapes, tmp_path, monkeypatch, text, message):
     monkeypatch.setenv("REELCAP_HOME", str(tmp_path / "empty"))
-    monkeypatch.setattr(sweep_module, "KeyedRuns", None)
+    monkeypatch.setattr(sweep_run, "KeyedRuns", None)
     with pytest.raises(InputError, match=message):
         sweep(write_study(tmp_path, text), shapes)
     assert not (tmp_path / "empty/features").exists()

@@ -117,8 +117,8 @@ def test_runs_compare_with_prediction_files(trained, shapes, tmp_path):
 
 def test_a_newer_model_folder_asks_for_an_upgrade(trained, tmp_path):
     folder = shutil.copytree(trained["model"], tmp_path / "newer")
-    (folder / "model.json").write_text('{"format_version": 4}')
-    with pytest.raises(InputError, match=r"version 4.*Upgrade"):
+    (folder / "model.json").write_text('{"format_version": 99}')
+    with pytest.raises(InputError, match=r"version 99.*Upgrade"):
         reelcap.load(folder)
 
 
