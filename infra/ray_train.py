@@ -13,9 +13,8 @@ from typing import Any
 from components.errors import InputError
 from components.progress import note
 from infra import budget, cluster
-from infra.home import home
 from infra.ray_runtime import is_verbose, keeping_handler, on_node, reason_of, start_ray
-from infra.sharing import ray_storage, require_shared
+from infra.sharing import ray_storage, require_shared_home
 
 Send = Callable[[Any], None]
 
@@ -47,7 +46,7 @@ def run_on_workers(
         while True:
             needs = f"{least} {'GPU' if gpus else 'CPU'}{'s' * (least > 1)}"
             room = cluster.wait_for(partial(_fits, least, bool(gpus)), needs)
-            require_shared(written=[home()])
+            require_shared_home()
             started = time.monotonic()
             try:
                 pool = budget.training_pool(room, min(workers, room.trainers))

@@ -68,9 +68,13 @@ def require_shared(read: Sequence[Location] = (), written: Sequence[Location] = 
             raise refusal([*local, *places][number], "every node of the cluster")
 
 
+def require_shared_home() -> None:
+    require_shared(written=[home()])
+
+
 def require_shared_state() -> None:
     """The home, and MLflow's SQLite file if there is one."""
-    require_shared(written=[home()])
+    require_shared_home()
     if (uri := tracking_uri()).startswith("sqlite:///"):
         try:
             require_shared(written=[Path(uri.removeprefix("sqlite:///"))])

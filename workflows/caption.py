@@ -16,8 +16,7 @@ from components.settings import Settings
 from components.validation import parse_overrides, validate
 from infra import parts
 from infra.caption_store import CaptionStore
-from infra.home import home
-from infra.sharing import require_shared
+from infra.sharing import require_shared_home
 from infra.tables import SUBTITLES, check_table_path, write_table
 from workflows.decoders import on_each_video
 from workflows.models import open_model
@@ -112,7 +111,7 @@ def _resumed(
     if len(left) < 2:  # nothing to continue
         yield from captioner.results(keys, False)
         return
-    require_shared(written=[home()])
+    require_shared_home()
     store = CaptionStore(captioner.key())
     stored = store.read()
     if earlier := {footage: stored[key] for footage, key in keys.items() if key in stored}:

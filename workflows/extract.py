@@ -17,9 +17,8 @@ from components.progress import note
 from components.validation import parse_overrides
 from infra.feature_catalog import FeatureCatalog
 from infra.feature_store import ClipKey, Entry, StreamStore
-from infra.home import home
 from infra.parts import PartWriter
-from infra.sharing import require_shared
+from infra.sharing import require_shared_home
 from workflows.older_features import outdated
 from workflows.presets import load_feature_set, override_features, split_overrides
 from workflows.video_keys import video_keys
@@ -73,7 +72,7 @@ def imported_key(dataset: Dataset, clip: Clip) -> ClipKey:
 
 def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSet) -> Extraction:
     """Looks up the features of `clips`, and extracts those that can be and aren't stored."""
-    require_shared(written=[home()])
+    require_shared_home()
     catalog = FeatureCatalog()
     if features.imported:
         result = Extraction(features)

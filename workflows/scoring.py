@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from components.datasets.table import Clip, Dataset
-from components.metrics.diversity import caption_statistics
+from components.metrics.diversity import caption_statistics, words_of
 from components.metrics.measured import Measured
 from components.metrics.scorer import METRICS, Scorer
 from components.metrics.significance import intervals
@@ -20,7 +20,7 @@ class SplitScorer:
         self._clips, self._metrics = clips, (*METRICS, "SPICE") if spice else METRICS
         self._scorer = Scorer(clip.captions for clip in clips)
         training = dataset.split("train") if split != "all" else []
-        self._training = [caption for clip in training for caption in clip.captions]
+        self._training = {words_of(caption) for clip in training for caption in clip.captions}
         self._dataset, self.split = dataset, split
 
     def context(self) -> dict[str, Any]:

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from components.compiled import cached_kernel
 from components.int8.kernels import Floats
 from components.int8.product import LEAST_VALUES, PackedMatrix, is_packable
 
@@ -38,7 +39,7 @@ class Int8Inference(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
-@njit(cache=True, parallel=True, fastmath={"contract"}, error_model="numpy")
+@cached_kernel(parallel=True, fastmath={"contract"})
 def _gelu(values: Floats, result: Floats) -> None:
     """PyTorch's would take an eighth of SigLIP's time. tanh is Lambert's continued fraction."""
     f = np.float32

@@ -14,6 +14,7 @@ import numpy as np
 from numba import njit, prange
 from numpy.typing import NDArray
 
+from components.compiled import cached_kernel
 from components.int8 import lanes as v
 from components.int8.lanes import LANES
 
@@ -30,7 +31,7 @@ _PANELS = 8  # packed together, so that a transposed matrix is read in whole run
 
 Floats = NDArray[np.float32]  # flat
 
-_kernel = njit(cache=True, parallel=True, error_model="numpy")
+_kernel = cached_kernel(parallel=True)
 _inlined = njit(error_model="numpy", forceinline=True)
 
 

@@ -12,6 +12,8 @@ import numpy as np
 from numba import njit, uint64
 from numpy.typing import NDArray
 
+from components.compiled import cached_kernel
+
 WIDTH, HEIGHT = 240, 176  # five scales need both sides over 160
 
 Luma = NDArray[np.uint8]  # (HEIGHT, WIDTH)
@@ -29,7 +31,7 @@ _C1, _C2 = np.float32((0.01 * 255) ** 2), np.float32((0.03 * 255) ** 2)
 _TWO, _QUARTER = np.float32(2), np.float32(0.25)
 _MIDDLE = np.float32(128)  # pixels are centred, so that float32 variances keep their digits
 
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_kernel = cached_kernel(nogil=True, fastmath=True)
 _inlined = njit(fastmath=True, error_model="numpy", forceinline=True)
 
 

@@ -1,14 +1,19 @@
 """How long and how varied a model's captions are."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence, Set
 
 from components.text.tokens import tokenize
 
 
-def caption_statistics(captions: Sequence[str], training: Iterable[str]) -> dict[str, float | None]:
-    """A caption is novel if no training caption has the same words."""
-    sentences = [tuple(tokenize(caption)) for caption in captions]
-    seen = {tuple(tokenize(caption)) for caption in training}
+def words_of(caption: str) -> tuple[str, ...]:
+    return tuple(tokenize(caption))
+
+
+def caption_statistics(
+    captions: Sequence[str], seen: Set[tuple[str, ...]]
+) -> dict[str, float | None]:
+    """seen: the words of each training caption. Any other caption is novel."""
+    sentences = list(map(words_of, captions))
     novel = sum(1 for words in sentences if words and words not in seen)
     return {
         "mean_length": sum(map(len, sentences)) / len(sentences),

@@ -10,7 +10,7 @@ from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 
 from components.errors import InputError
-from components.metrics.diversity import caption_statistics
+from components.metrics.diversity import caption_statistics, words_of
 from components.metrics.measured import Measured, with_count
 from components.metrics.significance import intervals, p_values
 from components.text.tokens import tokenize
@@ -132,7 +132,7 @@ def test_p_values_are_those_of_counting_every_swap():
 
 
 def test_caption_statistics():
-    assert caption_statistics(["A dog.", "a dog", "a cat runs off", ""], ["a DOG"]) == {
+    assert caption_statistics(["A dog.", "a dog", "a cat runs off", ""], {words_of("a DOG")}) == {
         "mean_length": 2,
         "vocabulary": 5,
         "distinct_share": 0.75,

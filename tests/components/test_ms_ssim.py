@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -76,3 +79,11 @@ def test_equals_pytorch_msssim_on_real_frames():
         first, *rest = [f.luma(WIDTH, HEIGHT) for f in decode_frames(video) if f.index % 25 == 0]
         scores = [similarity(first, luma) for luma in rest]
         assert scores == pytest.approx([expected(first, luma) for luma in rest], abs=1e-4)
+
+
+def test_a_cached_kernel_loads_without_numbas_compiler():
+    code = "import sys, numpy; from components.keyframes.ms_ssim import *;"
+    code += "frame = numpy.zeros((HEIGHT, WIDTH), 'uint8'); Reference(frame).similarity(frame);"
+    code += "print('numba.np.arraymath' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)  # fills the cache
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -12,6 +12,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from components.compiled import cached_kernel
 from components.metrics.meteor.formula import EXACT, PARAPHRASE, STEM, SYNONYM
 from components.metrics.meteor.lexicon import Words
 from components.metrics.meteor.tables import Ids, Phrases
@@ -26,7 +27,7 @@ REF_AT, REF_SPAN, AT, SPAN, KIND, _ORDER = range(MATCH_COLUMNS)
 # which starts at heads[key]; row 0 stands for its end.
 KEY, _NEXT, _LINK_AT, _LINK_SPAN, _TABLE_ROW = range(5)
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+kernel = cached_kernel(nogil=True)
 
 
 def helper(function: Function) -> Function:
