@@ -61,7 +61,7 @@ def main(samples: Samples) -> None:
             table, exact = as_dataset(videos, home), home / "exact.npz"
             ours = process("reelcap", "extract", table, f"frames.method={rule}").seconds
             theirs = process("benchmarks.peers.extract", network, rule, exact, *videos).seconds
-            peer = "OpenCV and transformers" + " and pytorch-msssim" * (rule == "ms-ssim")
+            peer = "OpenCV and transformers" + ", with pytorch-msssim" * (rule == "ms-ssim")
             print_row(f"`extract`, {len(videos)} clips, {rule}", ours, peer, theirs)
             if len(videos) == 200:
                 rate, alike = FRAMES * len(videos) / ours, cosines(table, exact)

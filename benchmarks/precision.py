@@ -21,7 +21,7 @@ _KINDS = {"microsoft/xclip-base-patch32": "motion", "openai/whisper-base": "audi
 def main(samples: Samples) -> None:
     heard = expand_videos([samples.with_sound])
     print_cells("Network", "Steps", "Mean cosine", "Least", "Speed", header=True)
-    for network in INT8_NETWORKS:
+    for network in (*INT8_NETWORKS, "facebook/dinov2-small"):  # which falls just short
         kind = _KINDS.get(network, "image")
         videos = heard if kind == "audio" else expand_videos([samples.msvd])
         stream = Stream(network, kind=kind, count=1 if kind == "motion" else None)

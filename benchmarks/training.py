@@ -1,4 +1,4 @@
-"""Captions a second of each method, beside a plain loop. Only that has a step to warm up."""
+"""Captions a second of each method, beside a plain loop. Each has a step to warm up."""
 
 import importlib.util
 import itertools
@@ -39,9 +39,8 @@ def own_rates(send: Callable[[Any], None], engine: EngineFactory = Engine) -> No
         rate = Trainer(model, clips, None, config, 0, engine).run().captions_per_second
         return training_precision(model, config), rate
 
-    trained(setting_of("stacked-lstm", "paper"), CAPTIONS_PER_STEP, 1)  # loads the kernels
     for (method, size), steps in STEPS.items():
-        setting = setting_of(method, size)
+        trained(setting := setting_of(method, size), CAPTIONS_PER_STEP, 1)
         for batch in (CAPTIONS_PER_STEP, _GPU_BATCH) if ON_GPU else (setting.train.batch_captions,):
             send(
                 (

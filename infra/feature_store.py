@@ -18,8 +18,8 @@ from components.locations import Location
 from infra.locks import exclusively
 from infra.parts import damaged, opened_part, part_files, version_of, write_part
 
-# The columns are those of version 1, whose pictures were not always as a player shows them.
-FORMAT_VERSION = 2
+# All versions have the same columns. They differ in the pictures of videos that aren't plain.
+FORMAT_VERSION = 3
 _READING_THREADS = 16  # a bucket answers slowly, but many at once
 
 
@@ -47,7 +47,7 @@ class StreamStore:
         self.folder = folder
         self._read: set[Location] = set()
         self._entries: dict[ClipKey, Entry] = {}
-        self._first_version: set[Location] = set()
+        self._older_parts: set[Location] = set()
 
     def parts(self) -> list[Location]:
         return part_files(self.folder)
@@ -62,11 +62,11 @@ class StreamStore:
         return self._entries
 
     def set_aside(self, judge: Callable[[list[ClipKey]], dict[ClipKey, bool]]) -> None:
-        """Leaves out of the index the rows of version 1 that `judge` calls outdated.
+        """Leaves out of the index the rows of older versions that `judge` calls outdated.
 
         Its verdicts are kept, so each row is judged once. It may pass over some.
         """
-        old = [key for key, entry in self.index().items() if entry.part in self._first_version]
+        old = [key for key, entry in self.index().items() if entry.part in self._older_parts]
         path = self.folder / "_judged.json"
         verdicts = {
             ClipKey(*key): is_outdated
@@ -104,8 +104,8 @@ class StreamStore:
 
     def _entries_of(self, part: Location) -> dict[ClipKey, Entry]:
         with opened_part(part, FORMAT_VERSION) as file:
-            if version_of(file) == "1":
-                self._first_version.add(part)
+            if version_of(file) != str(FORMAT_VERSION):
+                self._older_parts.add(part)
             width = file.schema_arrow.field("features").type.value_type.list_size
             columns = file.read(["clip", "fingerprint", "steps", "checksum"]).to_pydict()
         return {

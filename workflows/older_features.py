@@ -1,4 +1,4 @@
-"""Which features from before 0.3.0 came from other pictures than a player shows."""
+"""Which features of an older store may have come from other pictures than their videos now give."""
 
 from collections.abc import Sequence
 

@@ -16,7 +16,6 @@ from components.progress import note
 
 # Each is measured to stay within cosine 0.995 of fp32, by `python -m benchmarks precision`.
 INT8_NETWORKS = (
-    "facebook/dinov2-small",
     "google/siglip-base-patch16-224",
     "google/vit-base-patch16-224",
     "microsoft/xclip-base-patch32",

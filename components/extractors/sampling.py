@@ -1,6 +1,7 @@
 """Which frames each stream takes, gathered in one pass over a video's pictures."""
 
 import bisect
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -30,6 +31,16 @@ class PictureReader:
     def takes_other_frames(self) -> bool:
         """Than those that the set's rule picks."""
         return bool(self.window) or self.stream.kind == "flow"
+
+    @functools.cached_property
+    def ignores_aspect(self) -> bool:
+        """Whether it squeezes a picture of any shape into one shape, as SigLIP does."""
+        if self.stream.kind == "flow":
+            return False
+        ramp = np.tile(np.arange(0, 256, 2, dtype=np.uint8)[:, None], (128, 1, 3))
+        square, wide = self.preprocess(ramp), self.preprocess(ramp.repeat(2, axis=1))
+        tolerance = 0.05 * float(square.max() - square.min())
+        return square.shape == wide.shape and float((square - wide).abs().max()) < tolerance
 
     def steps(self, video: PickedFrames) -> list[Step]:
         if self.window:

@@ -83,13 +83,19 @@ class _VideoReader:
         gatherings = {name: Gathering(reader, picked) for name, reader in readers.items()}
         frames = sorted({frame for own in gatherings.values() for frame in own.wanted})
         size = video.stat().st_size  # as a seed, it is the same wherever the file is
-        for frame, picture in zip(frames, picked.pictures(frames), strict=True):
-            views = {0: picture}
+        for index, frame in zip(frames, picked.frames(frames), strict=True):
+            unstretched, views = frame.unstretched_rgb(), {}
             for name, gathering in gatherings.items():
-                if frame in gathering.wanted:
-                    if (view := self._features.source_of(name)[1]) not in views:
-                        views[view] = augmented(picture, (size, view))
-                    gathering.take(frame, views[view])
+                if index not in gathering.wanted:
+                    continue
+                view = self._features.source_of(name)[1]
+                if not view and readers[name].ignores_aspect:
+                    gathering.take(index, unstretched)  # so that it is resampled only once
+                    continue
+                if view not in views:
+                    picture = frame.renderer.stretched(unstretched)
+                    views[view] = augmented(picture, (size, view)) if view else picture
+                gathering.take(index, views[view])
         return {name: own.inputs() for name, own in gatherings.items()}, picked.findings.warning()
 
 

@@ -50,6 +50,9 @@ class PickedFrames:
 
     def pictures(self, indices: Iterable[int] | None = None) -> Iterator[Picture]:
         """One (height, width, 3) picture at a time: by rising index, or else for each moment."""
+        return (frame.rgb() for frame in self.frames(indices))
+
+    def frames(self, indices: Iterable[int] | None = None) -> Iterator[Frame]:
         picked = (moment.frame for moment in self.selection.moments)
         repeats = Counter(picked if indices is None else indices)
         if repeats.keys() <= self._held.keys():
@@ -65,7 +68,7 @@ class PickedFrames:
             frame = next(frames, None)
             if frame is None:
                 raise VideoError(f"{self._video} changed while it was read. Run again.")
-            yield from [frame.rgb()] * count
+            yield from [frame] * count
 
     def _decode_holding(self, wanted: Callable[[int], bool]) -> Iterator[Frame]:
         room = MOST_HELD_BYTES

@@ -29,6 +29,9 @@ class Frame:
 
     def rgb(self) -> Picture:
         """(height, width, 3), as a player shows it."""
+        return self.renderer.stretched(self.unstretched_rgb())
+
+    def unstretched_rgb(self) -> Picture:
         made_progress()
         return self.renderer.rgb(self.raw)
 

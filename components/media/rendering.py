@@ -29,8 +29,7 @@ class Renderer:
             abs(pixel_aspect - 1) > _NEARLY_SQUARE
             and 1 / _MOST_STRETCH <= pixel_aspect <= _MOST_STRETCH
         )
-        self._width = max(1, round(first.width * pixel_aspect)) if stretches else first.width
-        self._height = first.height
+        self._width, self._height = first.width, first.height
         self._to_rgb, self._to_small = VideoReformatter(), VideoReformatter()
         # Some codecs give the matrix with the first frame alone.
         matrix = first.side_data.get("DISPLAYMATRIX")
@@ -40,13 +39,23 @@ class Renderer:
             else np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]].tolist()
         )
         a, b, c, d = self._matrix
+        shown = max(1, round(first.width * pixel_aspect)), first.height
+        self._shown_size = (shown[::-1] if abs(b) > abs(a) else shown) if stretches else None
         is_mirrored = a * d - b * c < 0
         self.is_plain = not (
             stretches or is_mirrored or first.interlaced_frame or first.color_trc in _HDR
         )
 
+    def stretched(self, picture: Picture) -> Picture:
+        """To square pixels. By Lanczos, since any blur shows in a network's features."""
+        if not self._shown_size:
+            return picture
+        from PIL import Image
+
+        return np.array(Image.fromarray(picture).resize(self._shown_size, Image.Resampling.LANCZOS))
+
     def rgb(self, frame: av.VideoFrame) -> Picture:
-        """(height, width, 3)"""
+        """(height, width, 3), not yet stretched."""
         is_hdr = frame.color_trc in _HDR
         form = "rgb48le" if is_hdr else "rgb24"
         values = self._to_rgb.reformat(

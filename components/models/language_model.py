@@ -15,7 +15,7 @@ from components.models.batch import Captions
 Past = list[tuple[Tensor | None, Tensor | None]]
 
 _MOST_CACHED_BYTES = 2 * 2**30
-_CAPTIONS_PER_PASS = {"cpu": 16, "cuda": 1024}  # a CPU gains more by padding less
+_CAPTIONS_PER_PASS = {"cpu": 32, "cuda": 1024}  # a CPU gains more by padding less
 
 
 class _Adapted(nn.Module):

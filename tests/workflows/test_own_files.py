@@ -6,12 +6,17 @@ import shutil
 
 import pyarrow.parquet as pq
 import pytest
+import transformers
 
 from components.datasets.loading import load_dataset
 from components.errors import InputError
+from components.extractors.feature_set import FeatureSet, Stream
+from components.extractors.stages import FrameStage, VideoJob
+from components.keyframes.config import FrameRule
 from components.media.encode import write_video
 from infra import feature_store
 from infra.tables import write_table
+from tests import networks
 from tests.helpers import TINY_RECIPE, reelcap_json, scene
 from tests.videos import encoded, ffmpeg
 from workflows.caption import caption
@@ -91,13 +96,29 @@ def test_training_refuses_a_copy_in_another_split(dataset, tiny_set):
         train("multi-attention", dataset, tiny_set)
 
 
+@pytest.mark.parametrize("version", [1, 2])
 def test_an_older_store_is_kept_but_for_videos_that_now_look_different(
-    dataset, tiny_set, monkeypatch
+    dataset, tiny_set, monkeypatch, version
 ):
     encoded(dataset / "videos/clip004.mp4", "-vf setsar=2")
     with monkeypatch.context() as older:
-        older.setattr(feature_store, "FORMAT_VERSION", 1)
+        older.setattr(feature_store, "FORMAT_VERSION", version)
         assert extract(dataset, tiny_set)["extracted"] == 12
     assert extract(dataset, tiny_set)["extracted"] == 1
     monkeypatch.setattr("workflows.decoders.on_each_video", None)  # each is judged once
     assert extract(dataset, tiny_set)["cached"] == 12
+
+
+def test_only_a_network_that_keeps_the_aspect_gets_stretched_pixels(tmp_path, tiny_network):
+    transformers.SiglipImageProcessor(**networks.SQUARE).save_pretrained(
+        squeezing := tmp_path / "n"
+    )
+    transformers.SiglipVisionModel(
+        transformers.SiglipVisionConfig(**networks.VISION)
+    ).save_pretrained(squeezing)
+    streams = {"squeezes": Stream(str(squeezing)), "crops": Stream(str(tiny_network))}
+    stage = FrameStage(FeatureSet("both", streams, FrameRule("uniform", 1)))
+    videos = [encoded(tmp_path / f"{n}.mkv", f"-vf setsar={n} -c:v ffv1") for n in (1, 2)]
+    square, wide = (job.inputs for job in stage([VideoJob(v, (*streams,)) for v in videos]))
+    assert (square["squeezes"].values == wide["squeezes"].values).all()
+    assert abs(square["crops"].values - wide["crops"].values).mean() > 0.05
