@@ -17,6 +17,7 @@ from components.hardware import best_device
 from components.media.discover import expand_videos
 from infra.budget import usable_cpus
 from infra.feature_store import read_entries
+from infra.process import tune_process
 from workflows.extract import ensure_features
 from workflows.presets import load_feature_set, override_features
 
@@ -25,6 +26,7 @@ FRAMES = 8
 
 def bare_rate(threads: int) -> float:
     """Images a second of the network as reelcap runs it, with nothing else to do."""
+    tune_process()
     torch.set_num_threads(threads)
     stream, device = load_feature_set("siglip").streams["image"], best_device()
     run = NetworkRunner(load_network(stream, device), device, precision_for(stream, device))

@@ -6,7 +6,6 @@ for ever for a node that never returns.
 """
 
 import contextlib
-import gc
 import logging
 import pickle
 import time
@@ -21,6 +20,7 @@ from components.locations import Location
 from components.progress import note
 from infra import budget, cluster
 from infra.budget import Pool
+from infra.process import tune_process
 from infra.ray_runtime import is_local, is_verbose, reason_of
 from infra.sharing import require_shared
 
@@ -146,7 +146,7 @@ class _Worker:
     def __init__(self, factories: Sequence[StageFactory[Any]]) -> None:
         self._stages: list[Stage[Any]] = []
         self._refusal = None
-        gc.set_threshold(200_000)  # the stages' imports make millions of objects that last
+        tune_process()
         try:
             self._stages = [make() for make in factories]
         except InputError as error:  # passed on as data, since Ray would bury its message

@@ -1,16 +1,15 @@
 """The `reelcap` process."""
 
 import atexit
-import gc
 import os
 import signal
 import sys
 
+from infra.process import tune_process
+
 
 def main() -> None:
-    # Imports and clip tables make millions of objects that live to the end. Searching them for
-    # garbage would take a fifth of a short command's time, and freeing them a second more.
-    gc.set_threshold(200_000)
+    tune_process()
     statuses: list[int] = []
     atexit.register(_leave, statuses)  # first, so that it runs after the libraries' own
     # A stopped job or a reclaimed machine saves what is done, as Ctrl-C does.
@@ -25,6 +24,7 @@ def main() -> None:
 
 
 def _leave(statuses: list[int]) -> None:
+    """Without freeing every object, which would take a second."""
     for status in statuses:
         sys.stdout.flush()
         sys.stderr.flush()

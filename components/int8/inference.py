@@ -1,18 +1,24 @@
-"""A frozen network's linear layers in 8 bits, with no change to the network."""
+"""A frozen network's linear layers in 8 bits, with no change to the network.
+
+What would then be the slowest of its other operations are replaced too.
+"""
 
 from typing import Any
 
 import numpy as np
 import torch
 from numba import prange
-from torch import nn
+from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from components.compiled import cached_kernel
+from components.hardware import gains_from_bf16
 from components.int8.kernels import Floats
 from components.int8.product import LEAST_VALUES, PackedMatrix, is_packable
 
 _aten = torch.ops.aten
+_ATTENTION = _aten._scaled_dot_product_flash_attention_for_cpu.default
+_MOST_SCORES_PER_HEAD = 2048**2
 
 
 class Int8Inference(TorchDispatchMode):
@@ -21,8 +27,10 @@ class Int8Inference(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._packed: dict[object, PackedMatrix] = {}
+        self._has_bf16 = gains_from_bf16(torch.device("cpu"))
 
     def __torch_dispatch__(self, operation: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
         if operation in (_aten.mm.default, _aten.addmm.default) and not kwargs:
             *bias, left, right = args
             # Whatever the batch's size, so that it doesn't decide a clip's precision.
@@ -36,7 +44,30 @@ class Int8Inference(TorchDispatchMode):
             result = torch.empty_like(values)
             _gelu(values.view(-1).numpy(), result.view(-1).numpy())
             return result
-        return operation(*args, **kwargs or {})
+        if operation is _ATTENTION and self._has_bf16 and _is_plain_attention(args, kwargs):
+            return _attention(*args, **kwargs), None
+        result = operation(*args, **kwargs)
+        # Patch embeddings come transposed, and the residual sums would hand that down.
+        is_residual = operation is _aten.add.Tensor and result.dim() == 3
+        return result.contiguous() if is_residual else result
+
+
+def _is_plain_attention(args: Any, kwargs: dict[str, Any]) -> bool:
+    """No mask, no dropout, no shared heads, and few enough scores to hold them all."""
+    query, key, _, *options = args
+    is_short = query.shape[2] * key.shape[2] <= _MOST_SCORES_PER_HEAD
+    is_unmasked = not options and kwargs.keys() <= {"scale"}
+    return bool(is_short and is_unmasked and query.shape[:2] == key.shape[:2])
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor, scale: float | None = None) -> Tensor:
+    """Twice as fast as PyTorch's, which gains nothing from bf16 without AMX."""
+    result = torch.empty_like(query)
+    for row, parts in enumerate(zip(query, key, value, strict=True)):
+        q, k, v = (own.to(torch.bfloat16, memory_format=torch.contiguous_format) for own in parts)
+        scores = torch.baddbmm(q.new_empty(()), q, k.mT, beta=0, alpha=scale or q.shape[-1] ** -0.5)
+        result[row] = scores.softmax(-1) @ v
+    return result
 
 
 @cached_kernel(parallel=True, fastmath={"contract"})

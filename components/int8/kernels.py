@@ -3,9 +3,10 @@
 A row is cut into blocks of 64. Each is turned by a Hadamard matrix, which spreads any outlier over
 the block and leaves dot products as they were, and is then rounded on a scale of its own.
 
-Products are summed in 16 bits, which takes half the instructions of summing in 32. A block makes
-two such sums, of 32 products each. Its scale bounds the length of both halves, so by
-Cauchy–Schwarz neither sum can overflow, whatever the matrices hold.
+On AVX2, products are summed in 16 bits, which takes half the instructions of summing in 32. A block
+makes two such sums, of 32 products each. Its scale bounds the length of both halves, so by
+Cauchy–Schwarz neither sum can overflow, whatever the matrices hold. VNNI needs no such bound, but
+keeps it, so that both give the same result.
 """
 
 from typing import Any
@@ -20,7 +21,7 @@ from components.int8.lanes import LANES
 
 BLOCK = 64
 _QUADS = BLOCK // 4
-# A block of 16 rows: a vector for each four bytes, one of scales, and one that starts the sums.
+# A block of LANES rows: a vector for each four bytes, one of scales, and one that starts the sums.
 _SCALES, _STARTS, RECORD = _QUADS * LANES, (_QUADS + 1) * LANES, (_QUADS + 2) * LANES
 # The largest byte, and the longest half before rounding adds up to √32 / 2. Two products, of a
 # left byte plus 128 and a right one, must fit 16 bits, and so must the two lengths' product.
@@ -139,7 +140,7 @@ def pack(
 
 @_inlined
 def _tile(left: Floats, at: int, right: Floats, to: int, blocks: int, bias: Any) -> Any:
-    """Four rows of the result, 16 wide."""
+    """Four rows of the result, a vector wide."""
     w = x = y = z = bias
     for _ in range(blocks):
         a = b = c = d = v.load(right, to + _STARTS)

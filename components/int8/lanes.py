@@ -1,23 +1,28 @@
-"""A 64-byte vector for numba, whose own vectoriser won't emit AVX2's 8-bit multiplication.
+"""A vector of two registers for numba, whose own vectoriser won't emit 8-bit multiplication.
 
-Its type is always 16 floats, and the integer operations reinterpret the bits. Offsets are in
+Its type is always floats, and the integer operations reinterpret the bits. Offsets are in
 floats, into a flat float32 array, and are not checked.
+
+With AVX-512's VNNI, a lane's products make one 32-bit sum. With AVX2 they make two of 16 bits.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16
+_VNNI = torch.cpu._is_vnni_supported()
+LANES = 32 if _VNNI else 16
 
 _INT = ir.IntType(32)
-_FLOATS, _HALF = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.FloatType(), LANES // 2)
-_INTS, _SHORTS, _BYTES = (ir.VectorType(ir.IntType(bits), 512 // bits) for bits in (32, 16, 8))
+_FLOATS, _EIGHT = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.FloatType(), 8)
+_INTS, _SHORTS, _BYTES = (ir.VectorType(ir.IntType(32 // n), n * LANES) for n in (1, 2, 4))
+_SUMS = _INTS if _VNNI else _SHORTS
 
 
 class _Lanes(types.Type):
@@ -76,7 +81,7 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 
 
 def _by_halves(builder: Any, name: str, given: Any, made: Any, *values: Any) -> Any:
-    """An AVX2 instruction, on each 32 bytes."""
+    """An x86 instruction, on each of the two registers."""
     whole, count = [builder.bitcast(value, given) for value in values], given.count // 2
     halves = [
         _call(
@@ -120,19 +125,19 @@ def larger(builder: Any, first: Any, second: Any) -> Any:
 
 @_operation()
 def magnitude(builder: Any, vector: Any) -> Any:
-    return _call(builder, "llvm.fabs.v16f32", _FLOATS, vector)
+    return _call(builder, f"llvm.fabs.v{LANES}f32", _FLOATS, vector)
 
 
 @_operation()
 def root(builder: Any, vector: Any) -> Any:
-    return _call(builder, "llvm.sqrt.v16f32", _FLOATS, vector)
+    return _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, vector)
 
 
 @_operation(types.void)
 def transpose(builder: Any, source: Any, start: Any, stride: Any, target: Any, to: Any) -> None:
-    """Eight rows of eight, `stride` apart, become eight half vectors, a vector apart."""
+    """Eight rows of eight, `stride` apart, become eight columns, a vector apart."""
     starts = (builder.add(start, builder.mul(stride, stride.type(row))) for row in range(8))
-    rows = [builder.load(_place(builder, source, own, _HALF), align=4) for own in starts]
+    rows = [builder.load(_place(builder, source, own, _EIGHT), align=4) for own in starts]
     for bit in (4, 2, 1):  # swaps that bit of the row's number with the column's
         low = [8 + column - bit if column & bit else column for column in range(8)]
         orders = low, [place + bit for place in low]
@@ -141,7 +146,7 @@ def transpose(builder: Any, source: Any, start: Any, stride: Any, target: Any, t
             for row in range(8)
         ]
     for row, vector in enumerate(rows):
-        place = _place(builder, target, builder.add(to, to.type(row * LANES)), _HALF)
+        place = _place(builder, target, builder.add(to, to.type(row * LANES)), _EIGHT)
         builder.store(vector, place, align=4)
 
 
@@ -150,7 +155,8 @@ def to_bytes(builder: Any, *four: Any) -> Any:
     """Each lane's four values, rounded to signed bytes."""
     joined = _INTS(None)
     for place, vector in enumerate(four):
-        whole = _by_halves(builder, "avx.cvt.ps2dq.256", _FLOATS, _INTS, vector)
+        # The addition leaves the nearest integer in the lowest bits.
+        whole = builder.bitcast(builder.fadd(vector, _FLOATS([1.5 * 2**23] * LANES)), _INTS)
         byte = builder.and_(whole, _INTS([255] * LANES))
         joined = builder.or_(joined, builder.shl(byte, _INTS([8 * place] * LANES)))
     return joined
@@ -159,27 +165,30 @@ def to_bytes(builder: Any, *four: Any) -> Any:
 @_operation()
 def unsigned(builder: Any, signed: Any) -> Any:
     """Each byte plus 128."""
-    return builder.xor(builder.bitcast(signed, _BYTES), _BYTES([-128] * 64))
+    return builder.xor(builder.bitcast(signed, _BYTES), _BYTES([-128] * _BYTES.count))
 
 
 @_operation()
 def add_products(builder: Any, sums: Any, unsigned_bytes: Any, signed_bytes: Any) -> Any:
-    """To each 16-bit sum, two neighbouring bytes' products. Only the sums wrap around."""
+    """Each lane's four products. Only the sums wrap around."""
+    if _VNNI:
+        name = "avx512.vpdpbusd.512"
+        return _by_halves(builder, name, _INTS, _INTS, sums, unsigned_bytes, signed_bytes)
     pairs = _by_halves(builder, "avx2.pmadd.ub.sw", _BYTES, _SHORTS, unsigned_bytes, signed_bytes)
-    total = builder.add(builder.bitcast(sums, _SHORTS), pairs)
-    return total
+    return builder.add(builder.bitcast(sums, _SHORTS), pairs)
 
 
 @_operation()
 def negated_sums(builder: Any, sums: Any) -> Any:
-    return builder.sub(_SHORTS(None), builder.bitcast(sums, _SHORTS))
+    return builder.sub(_SUMS(None), builder.bitcast(sums, _SUMS))
 
 
 @_operation()
 def total_of_sums(builder: Any, sums: Any) -> Any:
-    """Each lane's two 16-bit sums, as one float."""
-    whole = _by_halves(builder, "avx2.pmadd.wd", _SHORTS, _INTS, sums, _SHORTS([1] * 32))
-    return builder.sitofp(whole, _FLOATS)
+    """Each lane's, as one float."""
+    if not _VNNI:
+        sums = _by_halves(builder, "avx2.pmadd.wd", _SHORTS, _INTS, sums, _SHORTS([1] * 2 * LANES))
+    return builder.sitofp(builder.bitcast(sums, _INTS), _FLOATS)
 
 
 def _define(symbol: Any, instruction: str) -> None:

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 from dataclasses import replace
 
@@ -90,6 +93,43 @@ def test_a_row_does_not_depend_on_its_batch_or_the_threads():
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(threads)
+
+
+@pytest.mark.skipif(not torch.cpu._is_vnni_supported(), reason="the other tests ran on AVX2")
+def test_avx2_gives_the_same_product_as_vnni(tmp_path):
+    left, right = torch.randn(70, 200), torch.randn(200, 300)
+    torch.save((left, right), file := tmp_path / "matrices.pt")
+    script = f"""if True:
+        import torch
+        torch.cpu._is_vnni_supported = lambda: False
+        from components.int8.product import LANES, PackedMatrix
+        left, right = torch.load({str(file)!r})
+        torch.save((LANES, PackedMatrix(right).after(left)), {str(file)!r})"""
+    apart = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=apart, check=True)
+    lanes, found = torch.load(file)
+    assert lanes == 16 and error(found, PackedMatrix(right).after(left)) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("options", "is_rounded"),
+    [
+        ({}, True),
+        ({"scale": 0.05}, True),
+        ({"is_causal": True}, False),
+        ({"attn_mask": torch.arange(9.0).expand(9, 9)}, False),
+    ],
+)
+def test_only_plain_attention_is_rounded(options, is_rounded, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+
+    def attend(x):
+        return torch.nn.functional.scaled_dot_product_attention(*x.unbind(1), **options)
+
+    values = np.random.default_rng(0).standard_normal((2, 3, 4, 9, 16), np.float32)
+    [found] = NetworkRunner(attend, CPU, "int8")([values])
+    off = error(found, attend(torch.from_numpy(values)))
+    assert 1e-4 < off < 0.01 if is_rounded else off < 1e-6
 
 
 @pytest.fixture(scope="module")
