@@ -8,12 +8,21 @@ from components.extractors.feature_set import FeatureSet
 from components.extractors.running import IMAGES_PER_GPU_BATCH
 from components.extractors.stages import FrameStage, NetworkStage, VideoJob
 from components.progress import progress
+from infra.budget import usable_cpus
 from infra.ray_data import StageFactory
+from infra.ray_runtime import is_local
 from workflows.pipeline import Pipeline
 
 # Up to here, starting Ray and its workers would take longer than it saves.
 MOST_VIDEOS_IN_PROCESS = 32
+_CPUS_FOR_RAYS_FULL_GAIN = 8
 _FRAMES_PER_CPU_BATCH = 32
+
+
+def most_videos_in_process() -> int:
+    """More on a small machine, whose few cores one process keeps nearly as busy as Ray would."""
+    times = max(1, _CPUS_FOR_RAYS_FULL_GAIN // usable_cpus()) if is_local() else 1
+    return MOST_VIDEOS_IN_PROCESS * times
 
 
 class VideoPipeline:
@@ -31,7 +40,7 @@ class VideoPipeline:
     def run(self, jobs: Sequence[VideoJob], allow_ray: bool = True) -> Iterator[VideoJob]:
         """Each job with its features or its error, in any order."""
         reads = [*filter(Path.is_absolute, self._networks), *(job.video for job in jobs[:1])]
-        done = self._pipeline.run(jobs, allow_ray and len(jobs) > MOST_VIDEOS_IN_PROCESS, reads)
+        done = self._pipeline.run(jobs, allow_ray and len(jobs) > most_videos_in_process(), reads)
         with progress("Extracting", len(jobs), "videos") as bar:
             for job in done:
                 yield job

@@ -22,7 +22,7 @@ _MOST_SCORES_PER_HEAD = 2048**2
 
 
 class Int8Inference(TorchDispatchMode):
-    """For one network, under `no_grad`. It packs the weights once, however often entered."""
+    """For one network, without gradients. It packs the weights once, however often entered."""
 
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -33,12 +33,12 @@ class Int8Inference(TorchDispatchMode):
         kwargs = kwargs or {}
         if operation in (_aten.mm.default, _aten.addmm.default) and not kwargs:
             *bias, left, right = args
-            # Whatever the batch's size, so that it doesn't decide a clip's precision.
-            is_large = isinstance(right._base, nn.Parameter) and right.numel() >= LEAST_VALUES
-            if is_large and is_packable(left, right, *bias):
-                if (key := (right.data_ptr(), right.shape, right.stride())) not in self._packed:
-                    self._packed[key] = PackedMatrix(right, balanced=True)
-                return self._packed[key].after(left, *bias)
+            if packed := self._pack(right._base, left, right, *bias):
+                return packed.after(left, *bias)
+        if operation is _aten.linear.default and args[0].dim() > 1:  # only in inference mode
+            inputs, weight, *bias = args
+            if packed := self._pack(weight, left := inputs.flatten(0, -2), weight.T, *bias):
+                return packed.after(left, *bias).unflatten(0, inputs.shape[:-1])
         if operation is _aten.gelu.default and kwargs == {"approximate": "tanh"}:
             values = args[0].contiguous()
             result = torch.empty_like(values)
@@ -50,6 +50,15 @@ class Int8Inference(TorchDispatchMode):
         # Patch embeddings come transposed, and the residual sums would hand that down.
         is_residual = operation is _aten.add.Tensor and result.dim() == 3
         return result.contiguous() if is_residual else result
+
+    def _pack(self, source: Any, left: Tensor, right: Tensor, *bias: Tensor) -> PackedMatrix | None:
+        # Whatever the batch's size, so that it doesn't decide a clip's precision.
+        is_large = isinstance(source, nn.Parameter) and right.numel() >= LEAST_VALUES
+        if not (is_large and is_packable(left, right, *bias)):
+            return None
+        if (key := (right.data_ptr(), right.shape, right.stride())) not in self._packed:
+            self._packed[key] = PackedMatrix(right, balanced=True)
+        return self._packed[key]
 
 
 def _is_plain_attention(args: Any, kwargs: dict[str, Any]) -> bool:

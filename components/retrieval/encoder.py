@@ -1,7 +1,9 @@
 """Sentences to unit vectors, by a sentence-transformers network."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import nullcontext
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,8 +11,10 @@ from numpy.typing import NDArray
 
 from components.extractors.feature_set import Stream
 from components.extractors.weights import load_transformers, network_folder
-from components.hardware import best_device, full_precision
+from components.hardware import best_device, full_precision, gains_from_int8
 
+# Measured to stay within cosine 0.995 of fp32, by `python -m benchmarks corpus`.
+INT8_NETWORKS = ("sentence-transformers/all-MiniLM-L6-v2",)
 _SENTENCES_PER_BATCH = {"cpu": 64, "cuda": 1024}
 
 
@@ -27,6 +31,7 @@ class SentenceEncoder:
         from sentence_transformers import SentenceTransformer
 
         folder, self._device = network_folder(network, text=True), best_device()
+        self._name = network.network
         # Loading builds layers at random first, which must not use up a training step's draws.
         with torch.random.fork_rng([]), torch.inference_mode(False):
             load_transformers(folder, "AutoModel", ("pooler.", "decoder."))  # refuses gaps
@@ -49,4 +54,14 @@ class SentenceEncoder:
         return np.asarray(vectors, np.float32)
 
     def __call__(self, chunks: list[Chunk]) -> list[Chunk]:
-        return [Chunk(start, (), self.embed(sentences)) for start, sentences, _ in chunks]
+        with self._corpus_precision:
+            return [Chunk(start, (), self.embed(sentences)) for start, sentences, _ in chunks]
+
+    @cached_property
+    def _corpus_precision(self) -> Any:
+        """Queries are too few to gain from 8 bits."""
+        if not (self._name in INT8_NETWORKS and gains_from_int8(self._device)):
+            return nullcontext()
+        from components.int8.inference import Int8Inference
+
+        return Int8Inference()

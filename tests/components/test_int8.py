@@ -17,6 +17,7 @@ from components.extractors import running
 from components.extractors.feature_set import FeatureSet, Stream
 from components.extractors.running import NetworkRunner, precision_for
 from components.hardware import full_precision, runs_int8
+from components.int8.inference import Int8Inference
 from components.int8.product import PackedMatrix, _signs
 from components.int8.training import int8_step
 from components.training.loop import Trainer
@@ -151,6 +152,16 @@ def test_a_network_in_8_bits_keeps_its_features(embed):
     assert [len(own) for own in rounded] == [3, 1, 5]
     alike = torch.cosine_similarity(torch.cat(exact), torch.cat(rounded))
     assert alike.min() > 0.999 and alike.max() < 0.999999
+
+
+def test_inference_mode_is_rounded_alike():
+    layer, inputs = torch.nn.Linear(400, 400), torch.randn(2, 3, 400)
+    with torch.inference_mode(), Int8Inference():
+        whole = layer(inputs)
+    with torch.no_grad():
+        assert 0.005 < error(whole, layer(inputs)) < 0.02
+        with Int8Inference():
+            assert torch.equal(layer(inputs), whole)
 
 
 def test_the_quick_gelu_is_pytorchs():

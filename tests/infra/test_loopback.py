@@ -18,7 +18,7 @@ import pytest
 
 from components.datasets.synthetic import generate_dataset
 from tests.helpers import TINY_RECIPE, command
-from workflows.video_pipeline import MOST_VIDEOS_IN_PROCESS
+from workflows.video_pipeline import most_videos_in_process
 
 AUDIT_HOOK = """
 import os, sys
@@ -53,7 +53,7 @@ def test_the_check_knows_what_is_not_loopback(host):
 
 
 def test_listeners_and_connections_are_loopback_only(tmp_path, tiny_set):
-    generate_dataset(tmp_path / "clips", MOST_VIDEOS_IN_PROCESS + 4)
+    generate_dataset(tmp_path / "clips", most_videos_in_process() + 4)
     for name in ("hook", "user", "current"):
         (tmp_path / name).mkdir()
     (tmp_path / "hook" / "sitecustomize.py").write_text(AUDIT_HOOK)
@@ -90,7 +90,7 @@ def test_listeners_and_connections_are_loopback_only(tmp_path, tiny_set):
             os.killpg(driver.pid, signal.SIGKILL)
 
     assert driver.returncode == 0
-    assert json.loads((tmp_path / "out.json").read_text())["extracted"] > MOST_VIDEOS_IN_PROCESS
+    assert json.loads((tmp_path / "out.json").read_text())["extracted"] > most_videos_in_process()
     listeners = " ".join(name for name, status, _ in sockets if status == psutil.CONN_LISTEN)
     for process in ("gcs_server", "raylet", "ray::MapWorker", "ray::RayTrainWo"):
         assert process in listeners
