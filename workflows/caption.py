@@ -62,9 +62,8 @@ def caption(
     if cutting and not scenes:
         raise InputError("overrides: scenes.* means nothing without --scenes. Add that flag.")
     saved = open_model(model, changes, set_name)
-    from workflows.video_captioner import (
-        VideoCaptioner,  # only now, so that a mistake is told at once
-    )
+    # Only now, so that a mistake is told at once.
+    from workflows.video_captioner import VideoCaptioner
 
     captioner, results = VideoCaptioner(saved), _Results()
     wanted = _scenes(videos, rule, results) if scenes else list(map(Footage, videos))
