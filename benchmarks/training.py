@@ -21,6 +21,7 @@ from benchmarks.synthetic import (
     vocabulary_of,
 )
 from benchmarks.timing import new_home, print_header, print_rates, seconds
+from components.hardware import gains_from_int8
 from components.training.engine import Engine, EngineFactory
 from components.training.loop import Trainer
 from components.training.precision import training_precision
@@ -33,22 +34,22 @@ _GPU_STEPS, _GPU_BATCH, _CLIPS = 30, 512, 320
 
 
 def own_rates(send: Callable[[Any], None], engine: EngineFactory = Engine) -> None:
-    def trained(setting: Setting, batch: int, steps: int) -> tuple[str, float]:
-        config = replace(setting.train, batch_captions=batch, max_steps=steps)
+    def trained(setting: Setting, steps: int, **changes: Any) -> tuple[int, str, float]:
+        config = replace(setting.train, max_steps=steps, **changes)
         model, clips = own_model(setting), random_clips(_CLIPS, setting.shape)
         rate = Trainer(model, clips, None, config, 0, engine).run().captions_per_second
-        return training_precision(model, config), rate
+        return config.batch_captions, training_precision(model, config), rate
 
     for (method, size), steps in STEPS.items():
-        trained(setting := setting_of(method, size), CAPTIONS_PER_STEP, 1)
-        for batch in (CAPTIONS_PER_STEP, _GPU_BATCH) if ON_GPU else (setting.train.batch_captions,):
+        trained(setting := setting_of(method, size), 1, batch_captions=CAPTIONS_PER_STEP)
+        variants: list[dict[str, Any]] = [{}]
+        if ON_GPU:
+            variants = [{"batch_captions": own} for own in (CAPTIONS_PER_STEP, _GPU_BATCH)]
+        elif size == "small" and gains_from_int8(DEVICE):
+            variants.append({"precision": "int8"})
+        for changes in variants:
             send(
-                (
-                    method,
-                    size,
-                    batch,
-                    *trained(setting, batch, 3 * (_GPU_STEPS if ON_GPU else steps)),
-                )
+                (method, size, *trained(setting, 3 * (_GPU_STEPS if ON_GPU else steps), **changes))
             )
 
 

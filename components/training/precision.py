@@ -7,7 +7,8 @@ from components.hardware import Precision, gains_from_bf16, gains_from_int8, run
 from components.models.captioner import Captioner
 from components.training.config import TrainConfig
 
-_LEAST_WEIGHTS_FOR_INT8 = 10**7  # a smaller model's time is not in its products
+# A smaller model gains less, and in fp32 its losses don't depend on the number of workers.
+_LEAST_WEIGHTS_FOR_INT8 = 10**7
 
 
 def training_precision(model: Captioner, config: TrainConfig) -> Precision:
