@@ -47,10 +47,9 @@ def own_rates(send: Callable[[Any], None], engine: EngineFactory = Engine) -> No
             variants = [{"batch_captions": own} for own in (CAPTIONS_PER_STEP, _GPU_BATCH)]
         elif size == "small" and gains_from_int8(DEVICE):
             variants.append({"precision": "int8"})
+        own_steps = 3 * (_GPU_STEPS if ON_GPU else steps)
         for changes in variants:
-            send(
-                (method, size, *trained(setting, 3 * (_GPU_STEPS if ON_GPU else steps), **changes))
-            )
+            send((method, size, *trained(setting, own_steps, **changes)))
 
 
 def on_worker(send: Callable[[Any], None]) -> None:
