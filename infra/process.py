@@ -1,18 +1,26 @@
-"""Memory settings for the processes that are reelcap's own, and not a user's program."""
+"""Memory settings for the processes that are reelcap's own, and not a user's program.
+
+glibc would hand large tensors back to the system, to fault them in again at the next layer or step.
+That takes a tenth of extraction's time on a CPU, and a quarter of a large model's training.
+"""
 
 import ctypes
 import gc
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # mallopt's names for them
+# A training step's tensors outgrow mallopt's threshold and a thread's arena, so all are kept.
+TRAINER_ENVIRONMENT = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**34),
+}
 
 
 def tune_process() -> None:
     # Imports and clip tables make millions of objects that live to the end. Searching them for
     # garbage would take a fifth of a short command's time.
     gc.set_threshold(200_000)
-    # glibc would hand a network's activations back to the system, to fault them in again at the
-    # next layer, which takes a tenth of the time.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 32 * 2**20)

@@ -13,6 +13,7 @@ from typing import Any
 from components.errors import InputError
 from components.progress import note
 from infra import budget, cluster
+from infra.process import TRAINER_ENVIRONMENT
 from infra.ray_runtime import is_verbose, keeping_handler, on_node, reason_of, start_ray
 from infra.sharing import ray_storage, require_shared_home
 
@@ -20,13 +21,6 @@ Send = Callable[[Any], None]
 
 _NOTHING = b""
 _MOST_QUICK_FAILURES, _QUICK_SECONDS = 3, 300
-# glibc would hand each large tensor back to the system, and every step would fault it in again,
-# which takes a quarter of a large model's time on a CPU.
-_KEEP_FREED_MEMORY = {
-    "MALLOC_ARENA_MAX": "1",
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(2**34),
-}
 
 
 def run_on_workers(
@@ -100,7 +94,7 @@ def _run_once(
             raise
 
     with ray_storage() as storage:
-        storage["worker_runtime_env"] = {"env_vars": _KEEP_FREED_MEMORY}
+        storage["worker_runtime_env"] = {"env_vars": TRAINER_ENVIRONMENT}
         trainer = TorchTrainer(
             on_worker,
             torch_config=OneMachineConfig() if cluster.is_one_machine() else None,
