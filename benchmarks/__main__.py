@@ -29,7 +29,7 @@ def hardware() -> str:
     return (
         f"{torch.get_num_threads()} cores of {named[1] if named else platform.machine()}, "
         f"{torch.backends.cpu.get_cpu_capability()}, "
-        f"{'with' if torch.cpu._is_avx512_bf16_supported() else 'no'} bf16, {gpu}"
+        f"{'with' if torch.cpu.get_capabilities().get('avx512_bf16') else 'no'} bf16, {gpu}"
     )
 
 

@@ -1,3 +1,3 @@
 """The science, as plain PyTorch and NumPy. Never imports Ray, MLflow or DeepSpeed."""
 
-VERSION = "0.4.0"
+VERSION = "0.5.0"

@@ -1,6 +1,7 @@
-"""Errors that are the user's to fix, and the wording they share."""
+"""Errors that are the user's to fix, the wording they share, and bugs, which are ours."""
 
 import difflib
+import traceback
 from collections.abc import Iterable, Sequence
 
 
@@ -12,11 +13,27 @@ class VideoError(InputError):
     """One video can't be read. A batch reports it and goes on."""
 
     @staticmethod
-    def describe(video: object, error: Exception) -> str:
-        """The line that reports `video`, whatever went wrong with it."""
-        if isinstance(error, OSError) and error.strerror:
-            return f"{video}: {error.strerror}. Check the path."
-        return str(error) if isinstance(error, InputError) else f"{video}: {error!r}"
+    def describe(video: object, error: OSError | InputError) -> str:
+        """The line that reports `video`, for an error from reading its file."""
+        if isinstance(error, InputError):
+            return str(error)
+        return f"{video}: {error.strerror or error}. Check the path."
+
+
+class DamageError(InputError):
+    """Something that reelcap stored is no longer as it was written."""
+
+
+class BugError(Exception):
+    """An exception that nothing expected, from another process, with its traceback as text."""
+
+
+def for_another_process(error: Exception) -> InputError | BugError:
+    """The error in a form that can be pickled, and raised again where the command runs."""
+    if isinstance(error, InputError | BugError):
+        return error
+    lines = "".join(traceback.format_exception(error))
+    return BugError(f"a worker failed, through no fault of the input:\n{lines}")
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """Text and JSON files, their format versions, and fingerprints."""
 
+import hashlib
 import io
 import json
 import os
@@ -7,12 +8,14 @@ import zlib
 from collections import Counter
 from typing import Any
 
-from components.errors import InputError, VideoError, name_some
+from components.errors import DamageError, InputError, VideoError, name_some
 from components.locations import BucketPath, Location
+from components.settings import digest
 from components.transfer import written_atomically
 
 MOST_TEXT_BYTES = 2 * 2**30
-_SAMPLE_BYTES = 4096
+BEYOND_JSON = "nests too deeply, or holds a number of thousands of digits. Fix the JSON."
+_SAMPLE_BYTES, _CONTENT_SAMPLE_BYTES = 4096, 16_384
 
 
 def read_text(path: Location) -> str:
@@ -40,6 +43,8 @@ def read_json(path: Location, refuse_repeated_keys: bool = False) -> Any:
     except json.JSONDecodeError as error:
         place = f"{path}, line {error.lineno}, column {error.colno}"
         raise InputError(f"{place}: {error.msg}. Fix the JSON.") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path} {BEYOND_JSON}") from None
 
 
 def write_json(path: Location, value: Any) -> None:
@@ -47,12 +52,59 @@ def write_json(path: Location, value: Any) -> None:
         draft.write_text(json.dumps(value, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
-def require_version(found: Any, newest: int, path: Location) -> None:
-    if str(found) not in map(str, range(1, newest + 1)):
-        raise InputError(
-            f"{path} has format version {found}, and this reelcap reads up to version {newest}. "
-            "Upgrade reelcap."
-        )
+def write_record(path: Location, version: int, fields: dict[str, Any]) -> None:
+    """Stores reelcap's own data as a JSON object, with its format's version and a checksum."""
+    record = json.loads(json.dumps({"format_version": version} | fields))  # as it will be read
+    write_json(path, record | {"checksum": digest(record)})
+
+
+def read_record(path: Location, versions: range, remedy: str) -> dict[str, Any]:
+    """Reads what `write_record` stored. Those of reelcap 0.4.0 have no checksum to check."""
+    try:
+        record = json.loads(path.read_bytes())
+        version, checksum = record["format_version"], record.pop("checksum", None)
+    except (OSError, ValueError, TypeError, KeyError):
+        raise damaged(path, remedy) from None
+    require_version(version, versions, path)
+    if checksum not in (None, digest(record)):
+        raise damaged(path, remedy)
+    return dict(record)
+
+
+def damaged(path: Location, remedy: str) -> DamageError:
+    return DamageError(f"{path} is missing, damaged or altered. {remedy}")
+
+
+def require_version(found: Any, versions: range, path: Location) -> None:
+    if str(found) in map(str, versions):
+        return
+    is_older = str(found) in map(str, range(versions[0]))
+    raise InputError(
+        f"{path} has format version {found}, from before reelcap's first release, and can't be "
+        "read. Delete it, and make it again."
+        if is_older
+        else f"{path} has format version {found}, and this reelcap reads up to version "
+        f"{versions[-1]}. Upgrade reelcap."
+    )
+
+
+def sha256_of(path: Location) -> str:
+    hashed = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(2**22):
+            hashed.update(block)
+    return hashed.hexdigest()
+
+
+def content_mark(path: Location) -> str:
+    """The same for every copy of a file, from its size, its start, its middle and its end."""
+    size = path.stat().st_size
+    hashed, last = hashlib.sha256(str(size).encode()), max(0, size - _CONTENT_SAMPLE_BYTES)
+    with path.open("rb") as file:
+        for start in (0, last // 2, last):
+            file.seek(start)
+            hashed.update(file.read(_CONTENT_SAMPLE_BYTES))
+    return hashed.hexdigest()[:16]
 
 
 def fingerprint(path: Location) -> str:

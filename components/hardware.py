@@ -19,16 +19,26 @@ def best_device() -> torch.device:
     return torch.device("cpu")
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """On a CPU, PyTorch reports it as a plain `RuntimeError` from its allocator."""
+    is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return is_typed or "DefaultCPUAllocator" in str(error)
+
+
+def cpu_has(instructions: str) -> bool:
+    return bool(torch.cpu.get_capabilities().get(instructions))
+
+
 def gains_from_bf16(device: torch.device) -> bool:
     """Only with native instructions: emulated bf16 is several times slower than fp32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
+    return cpu_has("avx512_bf16")
 
 
 def runs_int8(device: torch.device) -> bool:
     """Whether `components.int8` can run: it is written for AVX2."""
-    if device.type != "cpu" or not torch.cpu._is_avx2_supported():
+    if device.type != "cpu" or not cpu_has("avx2"):
         return False
     # These make numba compile for another CPU than this one.
     return not {"NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_ENABLE_AVX"} & os.environ.keys()
@@ -36,7 +46,7 @@ def runs_int8(device: torch.device) -> bool:
 
 def gains_from_int8(device: torch.device) -> bool:
     """AMX's tiles multiply bf16 faster than AVX2 multiplies bytes."""
-    return runs_int8(device) and not torch.cpu._is_amx_tile_supported()
+    return runs_int8(device) and not cpu_has("amx_tile")
 
 
 def autocast(device: torch.device, bf16: bool) -> torch.autocast:

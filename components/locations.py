@@ -36,6 +36,10 @@ class BucketPath:
     def __str__(self) -> str:
         return f"{self.scheme}://{self.key}"
 
+    def address(self) -> str:
+        """With its options, so that `location` gives it back whole."""
+        return f"{self}?{self.options}" if self.options else str(self)
+
     def __truediv__(self, name: str) -> "BucketPath":
         key = os.path.normpath(f"{self.key}/{name}")
         return BucketPath(self.scheme, key, self.options)
@@ -64,9 +68,6 @@ class BucketPath:
         return self.parent / name
 
     def absolute(self) -> Self:
-        return self
-
-    def resolve(self) -> Self:
         return self
 
     def exists(self) -> bool:
@@ -152,6 +153,11 @@ def location(name: str | os.PathLike[str] | BucketPath, beside: Location | None 
     if scheme not in _SCHEMES or not key.strip("/"):
         raise InputError(f"{text} can't be opened. Give a path, or s3://BUCKET/PATH.")
     return BucketPath(scheme, os.path.normpath(key.strip("/")), options)
+
+
+def real_path(path: Location) -> Location:
+    """With its links resolved. Unlike `Path.resolve`, it doesn't raise where they form a loop."""
+    return Path(os.path.realpath(path)) if isinstance(path, Path) else path
 
 
 @functools.cache

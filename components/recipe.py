@@ -2,15 +2,25 @@
 
 import dataclasses
 import functools
+import json
 from dataclasses import dataclass
 
 from components.decoding.config import DecodeConfig
 from components.errors import InputError, suggest
+from components.extractors.feature_set import FeatureSet
 from components.models.configs import ModelConfig
 from components.models.methods import METHODS
 from components.settings import Settings, bounded
 from components.training.config import TrainConfig
 from components.validation import Tree, validate
+
+
+@dataclass(frozen=True)
+class Start(Settings):
+    """The model that a training started from, as `--init` named it."""
+
+    model: str
+    weights: str  # their hash
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,13 @@ class Recipe(Settings):
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
     decode: DecodeConfig = DecodeConfig()
+    init: Start | None = None
+
+
+def recipe_to_repeat(recipe: Recipe, features: FeatureSet) -> Tree:
+    """The recipe with its whole feature set in place of that set's name, as plain data."""
+    tree = dataclasses.asdict(recipe) | {"features": dataclasses.asdict(features)}
+    return dict(json.loads(json.dumps(tree)))
 
 
 def parse_recipe(tree: Tree, source: str) -> Recipe:

@@ -1,6 +1,7 @@
 """A trained model with its settings, and its way into and out of a model folder."""
 
 import hashlib
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,17 +10,20 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_model, save_model
 
+from components.datasets.trained_on import TrainedOn
 from components.decoding.captioning import generate_captions
 from components.errors import InputError
 from components.extractors.feature_set import FeatureSet
+from components.files import damaged
 from components.locations import Location
-from components.model_folder import MANIFEST, RECIPE, WEIGHTS, Description
+from components.model_folder import WEIGHTS, Description, require_intact, whole_model, written_model
 from components.models.captioner import Captioner
 from components.models.methods import METHODS
 from components.recipe import Recipe
 from components.settings import digest
+from components.text.vocabulary import SpacedVocabulary, Vocabulary
 from components.training.clips import ClipSet, Room, StreamTable
-from components.transfer import local_copy, written_folder
+from components.transfer import local_copy
 
 
 @dataclass(frozen=True)
@@ -28,14 +32,16 @@ class SavedModel:
     recipe: Recipe
     features: FeatureSet
     muted: tuple[str, ...] = ()  # streams that may be absent, and that `features` lacks
+    trained_on: TrainedOn | None = None  # a model folder of version 4 doesn't say
 
     def save(self, folder: Location) -> None:
-        with written_folder(folder, MANIFEST) as local:
+        with written_model(folder) as local:
             self._write(local)
 
     @classmethod
     def load(cls, folder: Location, device: torch.device) -> "SavedModel":
-        with local_copy(folder) as local:
+        with local_copy(whole_model(folder)) as local:
+            require_intact(local)
             return cls._read(local, device)
 
     def digest(self) -> str:
@@ -50,33 +56,40 @@ class SavedModel:
                 weights.hexdigest(),
                 words,
                 corpus and corpus.sentences,
-                neighbours and neighbours.captions,
+                neighbours and [zlib.crc32(own.data) for own in neighbours.cider.arrays.values()],
                 self.recipe,
                 self.muted,
             ]
         )
 
     def _write(self, folder: Path) -> None:
-        save_model(self.model, str(folder / WEIGHTS))
-        self.model.save_files(folder)
+        try:
+            save_model(self.model, str(folder / WEIGHTS))
+            self.model.save_files(folder)
+        except SafetensorError as error:  # which is how it reports a full disk
+            raise OSError(str(error)) from None
+        (self.trained_on or TrainedOn()).save(folder)
         timestamps = self.model.standardise.keeps_seconds
         Description(self.recipe, self.features, self.model.widths, timestamps).write(folder)
 
     @classmethod
     def _read(cls, folder: Path, device: torch.device) -> "SavedModel":
-        recipe, features, widths, timestamps = Description.read(folder)
+        recipe, features, widths, timestamps, version = Description.read(folder)
         kind = METHODS[recipe.method].captioner()
-        model = kind(recipe.model, widths, kind.load_tokenizer(folder))
+        tokenizer = kind.load_tokenizer(folder)
+        if version == 4 and isinstance(tokenizer, Vocabulary):
+            tokenizer = SpacedVocabulary(tokenizer.words)
+        model = kind(recipe.model, widths, tokenizer)
         model.standardise.keeps_seconds = timestamps
-        model.load_files(folder)
         try:
+            model.load_files(folder)
             load_model(model, folder / WEIGHTS)
         except (SafetensorError, OSError, RuntimeError):
-            raise InputError(
-                f"{folder / WEIGHTS} is missing, damaged or doesn't fit {RECIPE}. "
-                "Copy the model folder again."
-            ) from None
-        return cls(model.to(device).eval(), recipe, features)
+            raise damaged(folder, "Copy the model folder again.") from None
+        if not model.standardise.scale.all():  # version 4 has no checksums, but this is never 0
+            raise damaged(folder / WEIGHTS, "Copy the model folder again.")
+        trained_on = TrainedOn.load(folder) if version > 4 else None
+        return cls(model.to(device).eval(), recipe, features, (), trained_on)
 
     def captions(self, clips: ClipSet) -> Iterator[str]:
         room = Room(self.model.device)

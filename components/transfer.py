@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from components.errors import InputError
@@ -28,14 +28,18 @@ def written_atomically(path: Location) -> Iterator[Path]:
         else:
             _copy_file(draft, path)  # an object appears when its upload is complete
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
-        raise InputError(
-            f"{path if is_local else folder} can't be written ({reason}). "
-            "Free some space or fix its permissions, and run again."
-        ) from None
+        raise unwritable(path if is_local else folder, error) from None
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def unwritable(path: Location, error: Exception) -> InputError:
+    number = getattr(error, "errno", None)
+    return InputError(
+        f"{path} can't be written ({os.strerror(number) if number else error}). "
+        "Free some space or fix its permissions, and run again."
+    )
 
 
 @contextmanager
@@ -72,15 +76,30 @@ def copy_folder(source: Location, target: Location, last: str = "") -> None:
     """Adds to `target`, and replaces its files of the same names."""
     files = [file for file in source.rglob("*") if file.is_file()]
     for file in sorted(files, key=lambda file: file.name == last):
-        with written_atomically(target / str(file).removeprefix(f"{source}/")) as draft:
-            _copy_file(file, draft)
+        copy_file(file, target / str(file).removeprefix(f"{source}/"))
+
+
+def copy_file(source: Location, target: Location, link: bool = False) -> None:
+    """With `link`, the two share their bytes where the disk allows it, which takes no space."""
+    with written_atomically(target) as draft:
+        if link and isinstance(source, Path):
+            with suppress(OSError):
+                draft.hardlink_to(source)
+                return
+        _copy_file(source, draft)
 
 
 def remove_folder(folder: Location) -> None:
     if not folder.exists():
         return
     if isinstance(folder, Path):
-        shutil.rmtree(folder)
+        try:
+            shutil.rmtree(folder)
+        except OSError as error:
+            raise InputError(
+                f"{folder} can't be removed ({error.strerror or error}). "
+                "Make it writable, and run again."
+            ) from None
     else:
         with folder.reaching():
             folder.filesystem.delete_dir(folder.key)

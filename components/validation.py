@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+import reprlib
 import typing
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -17,9 +18,13 @@ from components.locations import Location
 T = TypeVar("T")
 Tree = dict[str, Any]
 
+_MOST_LEVELS, _MOST_YAML_CHARACTERS = 32, 2**20
+
 
 def read_yaml(path: Location) -> Tree:
-    tree = _parse_yaml(read_text(path), str(path))
+    if len(text := read_text(path)) > _MOST_YAML_CHARACTERS:
+        raise InputError(f"{path} is over the limit of 1 MiB for a YAML file. Shorten it.")
+    tree = _parse_yaml(text, str(path))
     if not isinstance(tree, dict):
         raise InputError(f"{path}: expected lines of `key: value`.")
     return tree
@@ -40,7 +45,9 @@ def nested(tree: Mapping[str, Any]) -> Tree:
     """With each dotted key as a key within a key."""
     result: Tree = {}
     for key, value in tree.items():
-        for part in reversed(str(key).split(".")):
+        if len(parts := str(key).split(".")) > _MOST_LEVELS:
+            raise InputError(f"{reprlib.repr(key)} has over {_MOST_LEVELS} parts. Correct the key.")
+        for part in reversed(parts):
             value = {part: value}
         result = merge(result, value)
     return result
@@ -83,7 +90,7 @@ def validate(kind: type[T], tree: Any, source: str) -> T:
         elif problem["type"] == "dataclass_type":
             reason = f"{key} is a group of settings. Set one of them, as in {key}.NAME=VALUE."
         else:
-            reason = f"{key} is {problem['input']!r}. {problem['msg']}."
+            reason = f"{key} is {reprlib.repr(problem['input'])}. {problem['msg']}."
         raise InputError(f"{source}: {reason}") from None
 
 
@@ -91,7 +98,37 @@ _adapter = functools.cache(pydantic.TypeAdapter)
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which PyYAML would silently keep the last."""
+    """Refuses a repeated key, of which PyYAML would silently keep the last, and vast values."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._level = 0
+        self._extents: dict[int, tuple[int, int]] = {}  # by node: its characters and its levels
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        mark, is_alias = self.get_mark(), self.check_event(yaml.AliasEvent)
+        self._level += 1
+        node = super().compose_node(parent, index) if self._level <= _MOST_LEVELS else None
+        self._level -= 1
+        if node and not is_alias:
+            self._extents[id(node)] = self._extent(node)
+        # An alias within its own value has no extent yet.
+        size, levels = self._extents.get(id(node), (0, _MOST_LEVELS + 1))
+        if levels > _MOST_LEVELS:
+            problem = f"values nest over {_MOST_LEVELS} levels deep"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+        if size > 2 * _MOST_YAML_CHARACTERS:
+            problem = "its aliases (*name) repeat more than 2 MiB of values"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+        return node
+
+    def _extent(self, node: yaml.Node) -> tuple[int, int]:
+        if isinstance(node, yaml.ScalarNode):
+            return 1 + len(node.value), 0
+        is_mapping = isinstance(node, yaml.MappingNode)
+        children = [child for pair in node.value for child in pair] if is_mapping else node.value
+        extents = [self._extents[id(child)] for child in children]
+        return 1 + sum(size for size, _ in extents), 1 + max((n for _, n in extents), default=0)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -112,7 +149,7 @@ _Loader.add_implicit_resolver(
 def _parse_yaml(text: str, source: str) -> Any:
     try:
         return yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:  # the latter for a date such as 2020-13-45
         mark = getattr(error, "problem_mark", None)
         place = f"{source}, line {mark.line + 1}" if mark else source
         raise InputError(f"{place}: {getattr(error, 'problem', error)}. Fix the YAML.") from None

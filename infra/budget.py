@@ -64,18 +64,12 @@ def extraction_pools(resources: Resources, batches: int, apart: bool = False) ->
     return [Pool(workers, 0.5)] * 2 if apart else [Pool(workers, resources.cpus_each(workers))]
 
 
-def bundles(pools: Sequence[Pool]) -> list[dict[str, float]]:
-    """What to reserve for them, in parts that each lie on one node."""
-    if len(pools) == 2 and not pools[1].gpus:
-        return [{"CPU": pools[0].cpus + pools[1].cpus}] * pools[0].workers
-    return [{"GPU": p.gpus} if p.gpus else {"CPU": p.cpus} for p in pools for _ in range(p.workers)]
-
-
 def is_outgrown(
     pools: Sequence[Pool], resources: Resources, spare: Resources, batches: int
 ) -> bool:
     """Whether a pool would grow by half, if it started again with what is spare too."""
-    cpus, gpus = (int(sum(own.get(kind, 0) for own in bundles(pools))) for kind in ("CPU", "GPU"))
+    cpus = int(sum(pool.workers * pool.cpus for pool in pools))
+    gpus = int(sum(pool.workers * pool.gpus for pool in pools))
     room = Resources(max(1, cpus + spare.cpus), gpus + spare.gpus, resources.memory_bytes)
     pairs = zip(extraction_pools(room, batches)[::-1], pools[::-1], strict=False)
     return any(new.workers >= 1.5 * old.workers for new, old in pairs)

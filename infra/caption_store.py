@@ -2,12 +2,17 @@
 
 import pyarrow as pa
 
+from components.errors import DamageError
+from components.locations import Location
+from components.progress import note
+from components.settings import digest
 from infra.feature_store import ClipKey
 from infra.home import home
-from infra.parts import opened_part, part_files, write_part
+from infra.parts import damaged_part, opened_part, part_files, write_part
 
-FORMAT_VERSION = 1
-_SCHEMA = pa.schema(dict.fromkeys(("clip", "fingerprint", "caption", "warning"), pa.string()))
+FORMAT_VERSION = 2
+_COLUMNS = ("clip", "fingerprint", "caption", "warning", "checksum")
+_SCHEMA = pa.schema(dict.fromkeys(_COLUMNS, pa.string()))
 
 Result = dict[str, str]  # `caption`, and `warning` if the video is damaged
 
@@ -18,15 +23,32 @@ class CaptionStore:
         self._folder = home() / "captions" / key
 
     def read(self) -> dict[ClipKey, Result]:
-        found = {}
+        """A damaged part is deleted, since all that it holds can be made again."""
+        found: dict[ClipKey, Result] = {}
         for part in part_files(self._folder):
-            with opened_part(part, FORMAT_VERSION) as file:
-                columns = file.read(_SCHEMA.names).to_pydict()
-            for clip, fingerprint, caption, warning in zip(*columns.values(), strict=True):
-                remark = {"warning": warning} if warning else {}
-                found[ClipKey(clip, fingerprint)] = {"caption": caption} | remark
+            try:
+                found |= _read_part(part)
+            except DamageError:
+                note(f"{part} is damaged, so its captions are made again.")
+                part.unlink(missing_ok=True)
         return found
 
     def append(self, rows: dict[ClipKey, Result]) -> None:
-        records = [key._asdict() | result for key, result in rows.items()]
+        records = [
+            key._asdict() | result | {"checksum": digest([key, result])}
+            for key, result in rows.items()
+        ]
         write_part(self._folder, pa.Table.from_pylist(records, _SCHEMA), FORMAT_VERSION)
+
+
+def _read_part(part: Location) -> dict[ClipKey, Result]:
+    with opened_part(part, FORMAT_VERSION) as file:
+        table = file.read()
+        columns = [table[name].to_pylist() for name in _COLUMNS]
+    rows = {}
+    for clip, fingerprint, caption, warning, checksum in zip(*columns, strict=True):
+        key = ClipKey(clip, fingerprint)
+        rows[key] = {"caption": caption} | ({"warning": warning} if warning else {})
+        if checksum != digest([key, rows[key]]):
+            raise damaged_part(part)
+    return rows

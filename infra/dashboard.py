@@ -7,6 +7,7 @@ import sys
 from components.errors import InputError
 from components.progress import note
 from infra.home import has_tracking_server, home, tracking_uri
+from infra.moved_home import follow_moved_home
 from infra.ray_runtime import is_verbose
 
 _HOST = "127.0.0.1"
@@ -18,6 +19,7 @@ def open_dashboard(port: int) -> None:
         note("The dashboard is at the address in MLFLOW_TRACKING_URI.")
         return
     store = tracking_uri()
+    follow_moved_home()
     try:
         socket.create_server((_HOST, port)).close()
     except OSError as error:

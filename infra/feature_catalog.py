@@ -7,8 +7,9 @@ from typing import Any
 
 from components.errors import InputError, suggest
 from components.extractors.feature_set import FeatureSet
-from components.files import read_json, require_version, write_json
+from components.files import read_record, write_record
 from components.locations import Location
+from components.progress import note
 from components.settings import digest
 from components.transfer import remove_folder
 from components.validation import validate
@@ -34,13 +35,17 @@ class FeatureCatalog:
             )
         keys = {name: features.key(name) for name in (*features.streams, *features.views())}
         variant = "imported" if features.imported else digest(keys)
-        write_json(
-            self._root / "sets" / features.name / f"{variant}.json",
-            {"format_version": FORMAT_VERSION, "set": dataclasses.asdict(features), "keys": keys},
+        record = {"set": dataclasses.asdict(features), "keys": keys}
+        write_record(
+            self._root / "sets" / features.name / f"{variant}.json", FORMAT_VERSION, record
         )
 
-    def imported_sets(self) -> dict[str, FeatureSet]:
-        return {found.name: found for found, _ in self._variants() if found.imported}
+    def imported_names(self) -> list[str]:
+        return [path.parent.name for path in self._files() if path.stem == "imported"]
+
+    def imported_set(self, name: str) -> FeatureSet | None:
+        path = self._root / "sets" / name / "imported.json"
+        return _read_variant(path)[0] if _SET_NAME.fullmatch(name) and path.exists() else None
 
     def summary(self) -> list[dict[str, Any]]:
         rows = []
@@ -62,25 +67,42 @@ class FeatureCatalog:
 
     def remove(self, name: str) -> int:
         """Frees the set's streams, except those that another set uses. Returns the bytes freed."""
-        keys_by_set: dict[str, set[str]] = {}
-        for features, keys in self._variants():
-            keys_by_set.setdefault(features.name, set()).update(keys.values())
-        if name not in keys_by_set:
-            remedy = suggest(name, keys_by_set) if keys_by_set else "It is empty."
+        names = {path.parent.name for path in self._files()}
+        if name not in names:
+            remedy = suggest(name, names) if names else "It is empty."
             raise InputError(f"The store in {self._root} has no set {name!r}. {remedy}")
-        own = keys_by_set.pop(name).difference(*keys_by_set.values())
-        folders = [self._root / "streams" / key for key in own]
+        own, shared, unreadable = set[str](), set[str](), set[str]()
+        for path in self._files():
+            try:
+                (own if path.parent.name == name else shared).update(
+                    _read_variant(path)[1].values()
+                )
+            except InputError:
+                unreadable.add(path.parent.name)
+        if unreadable == {name}:  # its streams are those that no other set claims
+            own = {folder.name for folder in (self._root / "streams").glob("*")}
+        folders = [self._root / "streams" / key for key in own - shared]
         freed = sum(map(_size, folders))
         for folder in [*folders, self._root / "sets" / name]:
             remove_folder(folder)
         return freed
 
+    def _files(self) -> list[Location]:
+        return sorted((self._root / "sets").glob("*/*.json"), key=str)
+
     def _variants(self) -> Iterator[tuple[FeatureSet, dict[str, str]]]:
-        paths: list[Location] = [*(self._root / "sets").glob("*/*.json")]
-        for path in sorted(paths, key=str):
-            record = read_json(path)
-            require_version(record.get("format_version"), FORMAT_VERSION, path)
-            yield validate(FeatureSet, record["set"], str(path)), record["keys"]
+        """One that can't be read is reported, and hides no other."""
+        for path in self._files():
+            try:
+                yield _read_variant(path)
+            except InputError as error:
+                note(str(error))
+
+
+def _read_variant(path: Location) -> tuple[FeatureSet, dict[str, str]]:
+    remedy = f"Run `reelcap features remove {path.parent.name}`, then import or extract it again."
+    record = read_record(path, range(FORMAT_VERSION, FORMAT_VERSION + 1), remedy)
+    return validate(FeatureSet, record.get("set"), str(path)), record["keys"]
 
 
 def _size(folder: Location) -> int:

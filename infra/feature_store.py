@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
@@ -13,12 +13,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from components.extractors.feature_set import Features
-from components.files import read_json, write_json
 from components.locations import Location
 from infra.locks import exclusively
-from infra.parts import damaged, opened_part, part_files, version_of, write_part
+from infra.parts import damaged_part, opened_part, part_files, write_part
 
-# All versions have the same columns. They differ in the pictures of videos that aren't plain.
 FORMAT_VERSION = 3
 _READING_THREADS = 16  # a bucket answers slowly, but many at once
 
@@ -47,7 +45,6 @@ class StreamStore:
         self.folder = folder
         self._read: set[Location] = set()
         self._entries: dict[ClipKey, Entry] = {}
-        self._older_parts: set[Location] = set()
 
     def parts(self) -> list[Location]:
         return part_files(self.folder)
@@ -60,23 +57,6 @@ class StreamStore:
                 self._entries |= entries
         self._read.update(unread)
         return self._entries
-
-    def set_aside(self, judge: Callable[[list[ClipKey]], dict[ClipKey, bool]]) -> None:
-        """Leaves out of the index the rows of older versions that `judge` calls outdated.
-
-        Its verdicts are kept, so each row is judged once. It may pass over some.
-        """
-        old = [key for key, entry in self.index().items() if entry.part in self._older_parts]
-        path = self.folder / "_judged.json"
-        verdicts = {
-            ClipKey(*key): is_outdated
-            for *key, is_outdated in (read_json(path) if old and path.exists() else ())
-        }
-        if new := judge([key for key in old if key not in verdicts]):
-            verdicts |= new
-            write_json(path, [[*key, is_outdated] for key, is_outdated in verdicts.items()])
-        for key in filter(verdicts.get, old):
-            del self._entries[key]
 
     def append_missing(self, rows: dict[ClipKey, Features]) -> None:
         """Leaves out what another job has stored meanwhile."""
@@ -104,8 +84,6 @@ class StreamStore:
 
     def _entries_of(self, part: Location) -> dict[ClipKey, Entry]:
         with opened_part(part, FORMAT_VERSION) as file:
-            if version_of(file) != str(FORMAT_VERSION):
-                self._older_parts.add(part)
             width = file.schema_arrow.field("features").type.value_type.list_size
             columns = file.read(["clip", "fingerprint", "steps", "checksum"]).to_pydict()
         return {
@@ -133,7 +111,7 @@ def read_entries(entries: Sequence[Entry]) -> Iterator[tuple[int, Features]]:
         for position, entry in wanted:
             values = vectors[offsets[entry.row] : offsets[entry.row + 1]]
             if _checksum(values) != entry.checksum:
-                raise damaged(part)
+                raise damaged_part(part)
             yield position, Features(values, seconds[entry.row].as_py())
 
 

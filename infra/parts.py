@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from components.errors import InputError
+from components.errors import DamageError
 from components.files import require_version
 from components.locations import BucketPath, Location
 from components.transfer import written_atomically
@@ -33,30 +33,31 @@ def write_part(folder: Location, table: pa.Table, version: int) -> Location:
     part = folder / f"part-{time.time_ns():020d}-{uuid.uuid4().hex[:8]}.parquet"
     table = table.replace_schema_metadata({_VERSION_KEY: str(version)})
     with written_atomically(part) as draft:
-        pq.write_table(table, draft, use_dictionary=False, compression="none")
+        pq.write_table(
+            table, draft, use_dictionary=False, compression="none", write_page_checksum=True
+        )
     return part
 
 
 @contextmanager
-def opened_part(part: Location, newest_version: int) -> Iterator[pq.ParquetFile]:
+def opened_part(part: Location, version: int) -> Iterator[pq.ParquetFile]:
     try:
         # A store that doesn't answer says nothing about the part, which must then not be deleted.
         with (
             part.reaching() if isinstance(part, BucketPath) else nullcontext(),
-            pq.ParquetFile(part if isinstance(part, Path) else part.open("rb")) as file,
+            pq.ParquetFile(
+                part if isinstance(part, Path) else part.open("rb"), page_checksum_verification=True
+            ) as file,
         ):
-            require_version(version_of(file), newest_version, part)
+            found = (file.schema_arrow.metadata or {})[_VERSION_KEY].decode()
+            require_version(found, range(version, version + 1), part)
             yield file
-    except (pa.ArrowInvalid, OSError):
-        raise damaged(part) from None
+    except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError):
+        raise damaged_part(part) from None
 
 
-def version_of(file: pq.ParquetFile) -> str:
-    return str((file.schema_arrow.metadata or {}).get(_VERSION_KEY, b"none").decode())
-
-
-def damaged(part: Location) -> InputError:
-    return InputError(f"{part} is damaged. Delete it; its clips are then computed again.")
+def damaged_part(part: Location) -> DamageError:
+    return DamageError(f"{part} is damaged. Delete it; its clips are then computed again.")
 
 
 class PartWriter(Generic[K, V]):

@@ -1,4 +1,4 @@
-"""Memory settings for the processes that are reelcap's own, and not a user's program.
+"""A process's environment, and memory settings for those that are reelcap's own.
 
 glibc would hand large tensors back to the system, to fault them in again at the next layer or step.
 That takes a tenth of extraction's time on a CPU, and a quarter of a large model's training.
@@ -6,7 +6,10 @@ That takes a tenth of extraction's time on a CPU, and a quarter of a large model
 
 import ctypes
 import gc
+import os
 import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # mallopt's names for them
 # A training step's tensors outgrow mallopt's threshold and a thread's arena, so all are kept.
@@ -25,3 +28,18 @@ def tune_process() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(_TRIM_THRESHOLD, 256 * 2**20)
+
+
+@contextmanager
+def variables_set(values: Mapping[str, str]) -> Iterator[None]:
+    """Sets these environment variables for as long as the block runs."""
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

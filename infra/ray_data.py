@@ -1,25 +1,25 @@
 """Running stages, which are plain callables over a batch, in pools of Ray Data actors.
 
-The work goes in rounds. Each reserves pools that fit what is free, and takes the batches that
-are not done yet. A dead worker or a grown cluster ends the round. Ray's own restarts would wait
-for ever for a node that never returns.
+The work goes in rounds. Each starts pools that fit what is free, and takes the batches that are
+not done yet. A dead worker or a grown cluster ends the round. Left to itself, Ray would restart
+a worker without limit, and wait for ever for a node that never returns.
 """
 
 import contextlib
 import logging
 import pickle
 import time
-import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from components.errors import InputError
+from components.errors import BugError, InputError, for_another_process
 from components.locations import Location
 from components.progress import note
 from infra import budget, cluster
 from infra.budget import Pool
+from infra.pool_watch import report_for_duty, watching_pools
 from infra.process import tune_process
 from infra.ray_runtime import is_local, is_verbose, reason_of
 from infra.sharing import require_shared
@@ -34,6 +34,10 @@ _BATCHES_WORTH_A_CPU, _BATCHES_WORTH_A_GPU = 16, 64  # of new nodes
 _BLOCKS_PER_WORKER, _MOST_BATCHES_PER_BLOCK = 64, 32
 
 
+class _WorkerDiedError(Exception):
+    """What a worker that Ray has restarted answers, in place of doing any work."""
+
+
 def map_batches(
     batches: Sequence[list[T]], stages: Sequence[StageFactory[T]], reads: Sequence[Location] = ()
 ) -> Iterator[list[T]]:
@@ -45,11 +49,11 @@ def map_batches(
     with cluster.asking_for(*wanted):
         while before := len(left):
             try:
-                with _reserved(len(left), len(stages)) as (pools, strategy):
-                    require_shared(reads)
-                    with contextlib.closing(_round(left, stages, pools, strategy)) as done:
-                        yield from _until_outgrown(done, left, pools)
-            except ray.exceptions.RayError as error:
+                pools = _fitting_pools(len(left), len(stages))
+                require_shared(reads)
+                with contextlib.closing(_round(left, stages, pools)) as done:
+                    yield from _until_outgrown(done, left, pools)
+            except (ray.exceptions.RayError, _WorkerDiedError) as error:
                 fruitless = fruitless + 1 if len(left) == before else 0
                 if fruitless == _MOST_FRUITLESS_ROUNDS:
                     raise InputError(
@@ -62,28 +66,10 @@ def map_batches(
                     left[number] = left.pop(number)
 
 
-@contextlib.contextmanager
-def _reserved(batches: int, stages: int) -> Iterator[tuple[list[Pool], Any]]:
-    """All pools or none, so that two jobs can't each hold the half that the other waits for."""
-    from ray.util import placement_group, remove_placement_group
-    from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
-
+def _fitting_pools(batches: int, stages: int) -> list[Pool]:
     gpus = min(cluster.possible().gpus, 1)
-    while True:
-        room = cluster.wait_for(
-            lambda r: r.cpus > 0 and r.gpus >= gpus, "a GPU" if gpus else "a CPU"
-        )
-        pools = budget.extraction_pools(room, batches, apart=stages > 1 and not is_local())[
-            -stages:
-        ]
-        group = placement_group(budget.bundles(pools), "SPREAD")
-        try:
-            if group.wait(10):
-                yield pools, PlacementGroupSchedulingStrategy(group)
-                return
-            note("Waiting for Ray to reserve the workers' resources.")
-        finally:
-            remove_placement_group(group)
+    room = cluster.wait_for(lambda r: r.cpus > 0 and r.gpus >= gpus, "a GPU" if gpus else "a CPU")
+    return budget.extraction_pools(room, batches, apart=stages > 1 and not is_local())[-stages:]
 
 
 def _until_outgrown(
@@ -105,7 +91,6 @@ def _round(
     batches: dict[int, list[T]],
     stages: Sequence[StageFactory[T]],
     pools: Sequence[Pool],
-    where: Any,
 ) -> Generator[tuple[int, list[T]]]:
     import ray.data
 
@@ -114,7 +99,6 @@ def _round(
     context.target_max_block_size = 1  # so that each batch is passed on as soon as it is done
     context.actor_task_retry_on_errors = False
     logging.getLogger("ray.data").setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
-    warnings.filterwarnings("ignore", "`ray_remote_args`")  # max_restarts has no named parameter
 
     rows = list(batches.items())
     size = len(rows) // (_BLOCKS_PER_WORKER * pools[0].workers)
@@ -122,41 +106,52 @@ def _round(
     blocks = [_packed(rows[start : start + size]) for start in range(0, len(rows), size)]
     dataset: ray.data.Dataset = ray.data.from_blocks(blocks)
     groups = [stages] if len(pools) == 1 else [stages[:1], stages[1:]]
-    for group, pool in zip(groups, pools, strict=True):
-        dataset = dataset.map_batches(
-            _Worker,
-            fn_constructor_args=(group,),
-            batch_size=None,
-            batch_format="pyarrow",
-            compute=ray.data.ActorPoolStrategy(size=pool.workers, max_tasks_in_flight_per_actor=2),
-            num_cpus=pool.cpus,
-            num_gpus=pool.gpus,
-            max_restarts=0,
-            scheduling_strategy=where,
-            runtime_env={"env_vars": {"OMP_NUM_THREADS": str(pool.threads)}},
-        )
-    for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        for number, batch in _unpacked(block):
-            if isinstance(batch, InputError):
+    with watching_pools(len(pools)) as roll:
+        for number, (group, pool) in enumerate(zip(groups, pools, strict=True)):
+            actors = ray.data.ActorPoolStrategy(size=pool.workers, max_tasks_in_flight_per_actor=2)
+            dataset = dataset.map_batches(
+                _Worker,
+                fn_constructor_args=(group, roll, number),
+                batch_size=None,
+                batch_format="pyarrow",
+                compute=actors,
+                num_cpus=pool.cpus,
+                num_gpus=pool.gpus,
+                runtime_env={"env_vars": {"OMP_NUM_THREADS": str(pool.threads)}},
+            )
+        done = dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+        for number, batch in (row for block in done for row in _unpacked(block)):
+            if isinstance(batch, Exception):
                 raise batch
             yield number, batch
 
 
 class _Worker:
-    def __init__(self, factories: Sequence[StageFactory[Any]]) -> None:
+    """Passes its errors on as data, since Ray would bury their messages."""
+
+    def __init__(self, factories: Sequence[StageFactory[Any]], roll: Any, pool: int) -> None:
+        import ray
+
         self._stages: list[Stage[Any]] = []
-        self._refusal = None
+        self._failure: _WorkerDiedError | InputError | BugError | None = None
+        report_for_duty(roll, pool)
+        if ray.get_runtime_context().was_current_actor_reconstructed:
+            self._failure = _WorkerDiedError("its process died")
+            return
         tune_process()
         try:
             self._stages = [make() for make in factories]
-        except InputError as error:  # passed on as data, since Ray would bury its message
-            self._refusal = error
+        except Exception as error:
+            self._failure = for_another_process(error)
 
     def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
         for number, batch in _unpacked(block):
-            for stage in () if isinstance(batch, InputError) else self._stages:
-                batch = stage(batch)
-            yield _packed([(number, self._refusal or batch)])
+            try:
+                for stage in () if isinstance(batch, Exception) else self._stages:
+                    batch = stage(batch)
+            except Exception as error:
+                batch = for_another_process(error)
+            yield _packed([(number, self._failure or batch)])
 
 
 # One binary column keeps the schema the same in every block, whatever succeeded or failed.

@@ -21,7 +21,9 @@ from typing import Any, TypeVar
 from components.errors import InputError
 from components.progress import note
 from infra import NO_TELEMETRY
+from infra.confinement import CLUSTER_CONFIG, require_confinement
 from infra.home import home_name
+from infra.process import variables_set
 
 T = TypeVar("T")
 
@@ -116,6 +118,7 @@ def start_ray() -> None:
         note("Starting Ray")
         worker_environment = {"env_vars": {"HOME": str(Path.home())}}
         with private_home():
+            require_confinement()
             # "local" never joins another program's cluster that happens to be running.
             ray.init("local", include_dashboard=False, runtime_env=worker_environment, **options)
 
@@ -161,12 +164,8 @@ def private_home() -> Iterator[None]:
     """Ray asks cloud metadata addresses where it is, unless HOME holds a cluster config."""
     home = Path(tempfile.mkdtemp(prefix="reelcap-ray-"))
     atexit.register(shutil.rmtree, home, ignore_errors=True)
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    (home / CLUSTER_CONFIG).write_text("{}")
     (home / "token").write_text(secrets.token_hex(32))
     os.environ["RAY_AUTH_TOKEN_PATH"] = str(home / "token")
-    real_home = str(Path.home())
-    os.environ["HOME"] = str(home)
-    try:
+    with variables_set({"HOME": str(home)}):
         yield
-    finally:
-        os.environ["HOME"] = real_home

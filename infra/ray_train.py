@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from components.errors import InputError
+from components.errors import BugError, InputError, for_another_process
 from components.progress import note
 from infra import budget, cluster
 from infra.process import TRAINER_ENVIRONMENT
@@ -89,8 +89,9 @@ def _run_once(
         torch.set_num_threads(pool.threads)
         try:
             work(send)
-        except InputError as error:  # sent as data, since Ray would bury its message
-            send(error)
+        except Exception as error:
+            if not _may_pass(error):
+                send(for_another_process(error))  # as data, since Ray would bury its message
             raise
 
     with ray_storage() as storage:
@@ -109,6 +110,17 @@ def _run_once(
             trainer.fit()
 
 
+def _may_pass(error: Exception) -> bool:
+    """Whether a new start may mend it: a lack of memory, or another worker that has gone."""
+    from torch.distributed import DistError
+
+    from components.hardware import is_out_of_memory
+
+    # Gloo raises plain `RuntimeError`s, which name its source files.
+    is_lost_peer = isinstance(error, DistError) or "gloo/transport" in str(error)
+    return is_lost_peer or is_out_of_memory(error)
+
+
 @contextmanager
 def _forwarding(messages: Any, receive: Send) -> Iterator[None]:
     def forward() -> None:
@@ -117,7 +129,7 @@ def _forwarding(messages: Any, receive: Send) -> Iterator[None]:
             if pickled == _NOTHING or failure:
                 continue
             try:
-                if isinstance(message := pickle.loads(pickled), InputError):
+                if isinstance(message := pickle.loads(pickled), InputError | BugError):
                     raise message
                 receive(message)
             except Exception as error:

@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 
 from components.errors import InputError
 from components.locations import Location
-from components.transfer import require_writable_folder, written_atomically
 from infra.subtitles import subrip, webvtt
 
 Rows = Sequence[dict[str, Any]]
@@ -22,17 +21,17 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def check_table_path(path: Location) -> None:
-    require_writable_folder(path.parent)
     if path.suffix.lower() not in (suffixes := [*_WRITERS, *SUBTITLES]) or path.is_dir():
         raise InputError(f"Can't write {path}. Name a file that ends in {', '.join(suffixes)}.")
 
 
-def write_table(rows: Rows, columns: Columns, path: Location) -> None:
-    with written_atomically(path) as draft:
-        if as_subtitles := SUBTITLES.get(path.suffix.lower()):
-            draft.write_text(as_subtitles(rows), encoding="utf-8")
-        else:
-            _WRITERS[path.suffix.lower()](rows, columns, draft)
+def write_table(rows: Rows, columns: Columns, path: Path, suffix: str | None = None) -> None:
+    """The form follows from `suffix`, which by default is the path's own."""
+    suffix = (suffix or path.suffix).lower()
+    if as_subtitles := SUBTITLES.get(suffix):
+        path.write_text(as_subtitles(rows), encoding="utf-8")
+    else:
+        _WRITERS[suffix](rows, columns, path)
 
 
 def _write_jsonl(rows: Rows, _columns: Columns, path: Path) -> None:

@@ -18,19 +18,23 @@ from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
 from mlflow.utils.mlflow_tags import MLFLOW_LOGGED_ARTIFACTS, MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
 
+from components import VERSION
 from components.errors import InputError
 from components.locations import Location
 from components.transfer import local_copy
 from components.validation import flattened
 from infra.home import has_tracking_server, home, tracking_uri
 from infra.locks import exclusively
+from infra.moved_home import follow_moved_home
+from infra.process import variables_set
 from infra.ray_runtime import is_verbose
 
 FORMAT_VERSION = 1
 _EXPERIMENT = "reelcap"
 _MODEL_NAME = "model"
 _MOST_TAG_CHARACTERS = 5000
-_VERSION_TAG, _KEY_TAG = {"reelcap.format_version": str(FORMAT_VERSION)}, "reelcap.key"
+_RELEASE_TAG, _KEY_TAG = "reelcap.version", "reelcap.key"
+_VERSION_TAG = {"reelcap.format_version": str(FORMAT_VERSION), _RELEASE_TAG: VERSION}
 _LOADER_MODULE = "reelcap.pyfunc"  # stored in every run, so it can never be renamed
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
@@ -171,6 +175,14 @@ def read_document(run_id: str, name: str) -> Any:
         ) from None
 
 
+def reelcap_version_of(run_id: str) -> str | None:
+    """Of the reelcap that made the run, or None if there is no such run."""
+    try:
+        return str(_connect().get_run(run_id).data.tags.get(_RELEASE_TAG, "0.4.0"))
+    except MlflowException:
+        return None
+
+
 def _connect() -> mlflow.MlflowClient:
     logging.getLogger("mlflow").setLevel(logging.INFO if is_verbose() else logging.ERROR)
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
@@ -183,6 +195,7 @@ def _connect() -> mlflow.MlflowClient:
     with exclusively(home() / ".mlflow.lock"):  # two first runs would both create the tables
         client = mlflow.MlflowClient()
         _experiment_id(client)
+        follow_moved_home()
     return client
 
 
@@ -200,14 +213,10 @@ def _client_of_server() -> mlflow.MlflowClient:
 
 def require_tracking() -> None:
     """Checked before the work. MLflow itself would retry a wrong address for minutes."""
-    if (uri := tracking_uri()).startswith("http"):
-        from mlflow.utils.credentials import get_default_host_creds
-        from mlflow.utils.rest_utils import http_request
-
-        try:
-            http_request(get_default_host_creds(uri), "/health", "GET", max_retries=1, timeout=20)
-        except MlflowException:
-            raise _unreachable("no answer") from None
+    if not tracking_uri().startswith("http"):
+        return
+    impatient = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
+    with variables_set(impatient):
         _connect()
 
 

@@ -9,7 +9,6 @@ import ray
 import torch
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig
-from ray.train.torch.config import _set_torch_distributed_env_vars
 
 
 class _FileBackend(Backend):
@@ -37,6 +36,8 @@ class OneMachineConfig(TorchConfig):
 
 
 def _join(path: str, rank: int, workers: int) -> None:
-    _set_torch_distributed_env_vars()
+    # What DeepSpeed reads. All the workers are on one node.
+    os.environ |= dict.fromkeys(("RANK", "LOCAL_RANK"), str(rank))
+    os.environ |= dict.fromkeys(("WORLD_SIZE", "LOCAL_WORLD_SIZE"), str(workers))
     backend = "nccl" if ray.get_gpu_ids() else "gloo"
     torch.distributed.init_process_group(backend, f"file://{path}", rank=rank, world_size=workers)

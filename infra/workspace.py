@@ -1,7 +1,7 @@
 """Where an unfinished training keeps its checkpoint, so that the same command continues it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from components.errors import InputError
@@ -26,7 +26,9 @@ class Workspace:
 
     def run_id(self) -> str | None:
         path = self.folder / "run.json"
-        return str(read_json(path)) if path.exists() else None
+        with suppress(InputError):  # without it, the training goes on in a new run
+            return str(read_json(path))
+        return None
 
     def keep_run_id(self, run_id: str) -> None:
         write_json(self.folder / "run.json", run_id)

@@ -20,6 +20,9 @@ Videos = Annotated[
 ScoredSplit = Annotated[str | None, typer.Option(help="train, val, all, or by default test.")]
 Subset = Annotated[bool, typer.Option("--subset", help="Leave out clips that lack a prediction.")]
 Spice = Annotated[bool, typer.Option("--spice", help="Add SPICE, which needs Java and CoreNLP.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files that are not as reelcap wrote them.")
+]
 Size = Annotated[
     Literal["paper", "small"], typer.Option(help="small trains in minutes on 2 cores.")
 ]

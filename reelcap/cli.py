@@ -11,6 +11,7 @@ from reelcap.arguments import (
     Dataset,
     Model,
     Overrides,
+    Overwrite,
     ScoredSplit,
     Size,
     Spice,
@@ -52,6 +53,7 @@ def inspect(dataset: Dataset, json: Json = False, verbose: Verbose = False) -> N
 def keyframes(
     arguments: Videos,
     sheet: Annotated[str | None, typer.Option(help="Draw a contact sheet (.png, .jpg).")] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -60,7 +62,7 @@ def keyframes(
         from workflows.keyframes import keyframes
 
         paths, overrides = paths_and_overrides(arguments)
-        show(keyframes(paths, maybe_location(sheet), overrides), display.keyframes)
+        show(keyframes(paths, maybe_location(sheet), overrides, overwrite), display.keyframes)
 
 
 @app.command()
@@ -102,13 +104,16 @@ def import_features(
 
 @app.command()
 def train(
-    recipe: Annotated[str, typer.Argument(help="A recipe's name or YAML file.")],
+    recipe: Annotated[
+        str, typer.Argument(help="A recipe's name or YAML file, or a MODEL to train again.")
+    ],
     dataset: Dataset,
     overrides: Overrides = None,
     features: Annotated[str | None, FEATURES] = None,
     size: Size = "paper",
     init: Annotated[str | None, typer.Option(metavar="MODEL", help="A model to fine-tune.")] = None,
     out: Annotated[str | None, typer.Option(metavar="DIR", help="The model's folder.")] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -125,6 +130,7 @@ def train(
                 init,
                 maybe_location(out),
                 overrides or (),
+                overwrite,
             ),
             display.training,
         )
@@ -140,6 +146,7 @@ def sweep(
     out: Annotated[
         str | None, typer.Option(metavar="DIR", help="A folder for the tables and plots.")
     ] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -148,7 +155,15 @@ def sweep(
         from workflows.sweep import sweep
 
         show(
-            sweep(study, location(dataset), features, size, maybe_location(out), overrides or ()),
+            sweep(
+                study,
+                location(dataset),
+                features,
+                size,
+                maybe_location(out),
+                overrides or (),
+                overwrite,
+            ),
             display.study,
         )
 
@@ -186,6 +201,7 @@ def caption(
         bool, typer.Option("--scenes", help="Caption each scene, with its times.")
     ] = False,
     features: Annotated[str | None, FEATURES] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -195,7 +211,7 @@ def caption(
 
         paths, overrides = paths_and_overrides(arguments)
         show(
-            caption(model, paths, maybe_location(out), overrides, features, scenes),
+            caption(model, paths, maybe_location(out), overrides, features, scenes, overwrite),
             display.captions,
         )
 

@@ -15,10 +15,9 @@ from components.progress import note
 
 Result = dict[str, Any]
 
-_SAMPLE_CAPTIONS = 5
-
 
 def inspection(result: Result, console: Console) -> None:
+    console.print(f"Annotations: {', '.join(result['annotations'])}")
     kinds = ("clips", "videos", "captions")
     rows = ([split, *(result[kind][split] for kind in kinds)] for split in result["clips"])
     console.print(_table(("split", *kinds), rows))
@@ -99,7 +98,19 @@ def training(result: Result, console: Console) -> None:
     )
     if result["scores"]:
         scores(result, console)
+    rows = ([row["caption"], row["references"][0]] for row in result["samples"])
+    shown = f"the model says ({result['samples'][0]['split']} clips)"
+    console.print(_table((shown, "a reference says"), rows))
+    for split, prefix in (("validation", "val_"), ("test", "")):
+        if fixed := result[f"{prefix}fixed_scores"]:
+            own = _number(result[f"{prefix}scores"]["CIDEr"])
+            console.print(
+                f"CIDEr on {split}: {own}. One fixed sentence for every clip gets "
+                f'{_number(fixed["CIDEr"])} ("{result["fixed_sentence"]}").'
+            )
     console.print(f"Model: {result['model']}\nMLflow run: {result['run_id']}")
+    if result["advice"]:
+        console.print(f"\n{result['advice']}")
 
 
 def study(result: Result, console: Console) -> None:
@@ -107,17 +118,13 @@ def study(result: Result, console: Console) -> None:
     console.print("Rows are ranked on validation. Test scores play no part in that.")
     if best := result["best"]:
         console.print(f"Best model: {best['model']}\nRegistered as: {best['model_uri']}")
+        if best["advice"]:
+            console.print(best["advice"])
     console.print(f"Tables and plots: {result['folder']}\nMLflow run: {result['run_id']}")
 
 
 def demo(result: Result, console: Console) -> None:
     training(result, console)
-    console.print(
-        f"\nOne fixed sentence for every clip gets CIDEr {result['fixed_scores']['CIDEr']:.1f}."
-    )
-    samples = result["captions"][:_SAMPLE_CAPTIONS]
-    rows = ([row["caption"], row["references"][0]] for row in samples)
-    console.print(_table(("the model says", "a reference says"), rows))
     console.print("The model sees the frames only, so it guesses the sound.")
     program = (
         "reelcap" if shutil.which("reelcap") else shlex.join([sys.executable, "-m", "reelcap"])
@@ -149,6 +156,7 @@ def _statistics(found: Result) -> str:
 
 def _coverage(result: Result, console: Console) -> None:
     console.print(f"On {result['clips']} of {result['clips_listed']} clips ({result['split']}).")
+    console.print(f"References: {', '.join(result['annotations'])}")
     console.print(result["signature"])
 
 

@@ -14,12 +14,15 @@ from rich.console import Console
 
 from components.errors import InputError
 from components.progress import note, plain_console
+from infra.home import home_name
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show the libraries' logs.")]
 Show = Callable[[Any, Callable[[Any, Console], None]], None]
 
 BAD_INPUT, SOME_FAILED, INTERRUPTED = 2, 3, 130
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_REFUSED = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ELOOP)
 
 
 @contextmanager
@@ -44,16 +47,27 @@ def running(as_json: bool, verbose: bool) -> Iterator[Show]:
         except InputError as error:
             note(f"Error: {error}")
             raise typer.Exit(BAD_INPUT) from None
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        except Exception as error:
+            if not (problem := _disk_problem(error)):
                 raise
-            note(f"Error: {error}. Free some space, and run again: what is done is kept.")
+            note(f"Error: {problem}")
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
             note(
                 "Interrupted. Stored features, captions and checkpoints are kept for the next run."
             )
             raise typer.Exit(INTERRUPTED) from None
+
+
+def _disk_problem(error: Exception) -> str | None:
+    """Libraries wrap these in errors of their own, so their text is all there is to go by."""
+    if isinstance(error, OSError) and error.filename and error.errno in _REFUSED:
+        return f"{error.filename}: {error.strerror}. Fix its permissions or links, and run again."
+    full = [*map(os.strerror, _FULL), "database or disk is full"]
+    if reason := next((text for text in full if text in str(error)), None):
+        place = getattr(error, "filename", None) or f"REELCAP_HOME, {home_name()}"
+        return f"{place}: {reason}. Free some space, and run again: what is done is kept."
+    return None
 
 
 def _some_failed(result: Any) -> bool:

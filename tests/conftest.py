@@ -1,4 +1,6 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -8,6 +10,8 @@ from components.datasets.synthetic import generate_dataset
 from infra.ray_runtime import configure_ray
 
 configure_ray()
+os.environ["PYTHONPATH"] = str(Path(__file__).with_name("strict"))
+os.environ["PYTHONWARNINGS"] = "default::UserWarning"  # without one, Ray puts its own filter first
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
-from components.files import read_json, require_version, write_json
+from components.files import read_record, write_record
 from components.locations import Location
 from components.settings import digest
 from tuning.study import Params
@@ -25,6 +25,7 @@ class Trial:
     val_cider: dict[str, float] = field(default_factory=dict)  # by clip
     curve: list[tuple[int, float]] = field(default_factory=list)  # (percent trained, CIDEr)
     seconds: float = 0.0  # of training and scoring
+    advice: str | None = None  # where it is no better than one fixed sentence
 
     @property
     def key(self) -> str:
@@ -62,11 +63,12 @@ class Ledger:
 
     def save(self, trial: Trial) -> None:
         self._trials[trial.key] = trial
-        record = {"format_version": FORMAT_VERSION} | asdict(trial)
-        write_json(self._folder / f"{trial.key}.json", record)
+        write_record(self._folder / f"{trial.key}.json", FORMAT_VERSION, asdict(trial))
 
 
 def _read(path: Location) -> Trial:
-    record = read_json(path)
-    require_version(record.pop("format_version", None), FORMAT_VERSION, path)
+    record = read_record(
+        path, range(1, FORMAT_VERSION + 1), "Delete it, and that trial runs again."
+    )
+    del record["format_version"]
     return Trial(**record)

@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from components.datasets.table import Dataset
+from components.errors import InputError, name_some
+from components.metrics.fixed_sentence import best_fixed_sentence
 from components.progress import note, progress
 from components.saved_model import SavedModel
 from components.training.clips import ClipSet, Room
@@ -17,25 +20,86 @@ class Assessment(NamedTuple):
     gallery: str | None  # of the test clips, or else of the validation clips
 
 
+class NothingHeldOutError(InputError):
+    """The model was trained on every clip of the split."""
+
+
+class Scored(NamedTuple):
+    report: dict[str, Any]
+    stored: StoredClips  # those that were scored
+    clips: ClipSet
+
+
 def assess(saved: SavedModel, material: Material) -> Assessment:
     reports, gallery = {}, None
+    fixed = best_fixed_sentence([clip.captions for clip in material.splits["train"].clips])
     for split in ("test", "val"):
-        if not (stored := material.splits[split]):
+        if not material.splits[split]:
             note(f"There are no {split} clips to score.")
             continue
-        scorer = SplitScorer(material.dataset, split, stored.clips)
-        reports[split], clips = score_clips(saved, stored, scorer)
-        gallery = gallery or gallery_page(saved, stored.clips, clips, reports[split])
+        try:
+            scored = score_clips(
+                saved, material.splits[split], material.dataset, split, fixed=fixed
+            )
+        except NothingHeldOutError as error:
+            note(str(error))
+            continue
+        reports[split] = scored.report
+        gallery = gallery or gallery_page(saved, scored.stored.clips, scored.clips, scored.report)
     return Assessment(reports, gallery)
 
 
 def score_clips(
-    saved: SavedModel, stored: StoredClips, scorer: SplitScorer
-) -> tuple[dict[str, Any], ClipSet]:
-    """The report, and the features as they were loaded."""
-    clips, captions = stored.load(Room(saved.model.device, scratch())), []
-    with progress(f"Captioning {scorer.split}", len(clips), "clips") as bar:
+    saved: SavedModel,
+    stored: StoredClips,
+    dataset: Dataset,
+    split: str,
+    spice: bool = False,
+    fixed: str | None = None,
+) -> Scored:
+    """Except on the train split, clips that the model was trained on are left out.
+
+    With a `fixed` sentence, the report also compares the model with saying that of every clip.
+    """
+    room = Room(saved.model.device, scratch())
+    clips, left_out, remarks = stored.load(room), [], []
+    if saved.trained_on is None:
+        remarks.append(
+            "This model is from reelcap 0.4.0, which didn't record its training clips. "
+            "If any are among these, the score is too high."
+        )
+    elif split != "train":
+        known = [identity in saved.trained_on for identity in stored.identities(clips)]
+        left_out = [clip.id for clip, seen in zip(stored.clips, known, strict=True) if seen]
+    if len(left_out) == len(stored):
+        raise NothingHeldOutError(
+            f"The model was trained on all {len(stored)} {split} clips of {dataset.source} "
+            f"({name_some(left_out, 3)}), so there is no held-out score. Name other clips."
+        )
+    if left_out:
+        remarks.append(
+            f"The model was trained on {len(left_out)} of the {len(stored)} {split} clips, "
+            f"which are left out of the score: {name_some(left_out)}."
+        )
+        stored = stored.only([row for row, seen in enumerate(known) if not seen])
+        clips = stored.load(room)
+    for remark in remarks:
+        note(remark)
+    captions, scorer = (
+        _captions(saved, clips, split),
+        SplitScorer(dataset, split, stored.clips, spice),
+    )
+    report = scorer.report(captions) | {"trained_on_clips": left_out}
+    report["notes"] += remarks
+    if fixed is not None:
+        report |= scorer.against_fixed_sentence(captions, fixed)
+    return Scored(report, stored, clips)
+
+
+def _captions(saved: SavedModel, clips: ClipSet, split: str) -> list[str]:
+    captions = []
+    with progress(f"Captioning {split}", len(clips), "clips") as bar:
         for caption in saved.captions(clips):
             captions.append(caption)
             bar.advance()
-    return scorer.report(captions), clips
+    return captions

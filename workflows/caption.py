@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from components.datasets.caption_table import COLUMNS, TIMED_COLUMNS
 from components.errors import InputError, VideoError
 from components.keyframes.cuts import SceneRule, find_scenes
 from components.locations import Location
@@ -16,8 +17,9 @@ from components.settings import Settings
 from components.validation import parse_overrides, validate
 from infra import parts
 from infra.caption_store import CaptionStore
+from infra.outputs import Coverage, Output
 from infra.sharing import require_shared_home
-from infra.tables import SUBTITLES, check_table_path, write_table
+from infra.tables import SUBTITLES, Columns, check_table_path, write_table
 from workflows.decoders import on_each_video
 from workflows.models import open_model
 from workflows.presets import split_overrides
@@ -26,8 +28,6 @@ from workflows.video_keys import video_keys
 if TYPE_CHECKING:
     from workflows.video_captioner import VideoCaptioner
 
-_COLUMNS = dict.fromkeys(("video", "caption", "error", "warning"), str)
-_TIMED_COLUMNS = {"video": str, "start": float, "end": float} | _COLUMNS
 _WORK_PER_REWRITE = 20  # so that rewriting a long table takes at most a twentieth of the time
 
 Row = dict[str, Any]
@@ -46,12 +46,14 @@ def caption(
     overrides: Sequence[str] = (),
     set_name: str | None = None,
     scenes: bool = False,
+    overwrite: bool = False,
 ) -> list[Row]:
     videos = expand_videos(paths)
     cutting, changes = split_overrides(parse_overrides(overrides), "scenes")
     rule = validate(_Overrides, cutting, "overrides").scenes
     if out:
         check_table_path(out)
+    output = Output(out, overwrite) if out else None
     if out and out.suffix.lower() in SUBTITLES:
         scenes = True
         if videos[1:]:
@@ -68,9 +70,9 @@ def caption(
     captioner, results = VideoCaptioner(saved), _Results()
     wanted = _scenes(videos, rule, results) if scenes else list(map(Footage, videos))
 
-    def write() -> None:
-        if out and results:
-            write_table(_in_order(wanted, results), _TIMED_COLUMNS if scenes else _COLUMNS, out)
+    def write(is_finished: bool = False) -> None:
+        if output and results:
+            _write(output, wanted, results, TIMED_COLUMNS if scenes else COLUMNS, is_finished)
 
     due = time.monotonic() + parts.PART_SECONDS
     try:
@@ -82,9 +84,32 @@ def caption(
                     due = now + max(
                         parts.PART_SECONDS, _WORK_PER_REWRITE * (time.monotonic() - now)
                     )
-    finally:
+    except BaseException:
         write()
+        raise
+    write(is_finished=True)
     return _in_order(wanted, results)
+
+
+def _write(
+    output: Output,
+    wanted: Sequence[Footage],
+    results: _Results,
+    columns: Columns,
+    is_finished: bool,
+) -> None:
+    outcomes = [(own.video, results.get(own.absolute(), {})) for own in wanted]
+    coverage = Coverage.of_videos(
+        (video for video, row in outcomes if "caption" in row),
+        (video for video, row in outcomes if "error" in row),
+        is_finished,
+    )
+    if output.is_at_risk(coverage):
+        if is_finished:
+            output.note_kept()
+    elif coverage.done or output.path.suffix.lower() not in SUBTITLES:
+        with output.written(coverage) as draft:
+            write_table(_in_order(wanted, results), columns, draft, output.path.suffix)
 
 
 def _scenes(videos: Sequence[Location], rule: SceneRule, results: _Results) -> list[Footage]:

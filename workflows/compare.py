@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from components.datasets.loading import load_dataset
 from components.datasets.matching import captions_for, match_predictions
 from components.datasets.predictions import Prediction, predictions_in, read_predictions
 from components.datasets.table import parse_split
@@ -12,6 +11,7 @@ from components.errors import InputError
 from components.locations import Location, location
 from components.metrics.significance import intervals, p_values
 from infra.home import is_run_id
+from workflows.datasets import read_references
 from workflows.scoring import SplitScorer
 
 
@@ -20,7 +20,8 @@ def compare(
 ) -> dict[str, Any]:
     if len(names) < 2:
         raise InputError("There is nothing to compare. Name two or more runs or prediction files.")
-    dataset = load_dataset(source)
+    files = [location(name) for name in names if not _is_run(name)]
+    dataset = read_references(source, files, any(map(_is_from_first_release, names)))
     split, matched = match_predictions(dataset, split, [(n, _read(n, split)) for n in names])
     # A run has captions only for the clips that had features, and it said so at the time.
     partial = [own for name, own in zip(names, matched, strict=True) if subset or _is_run(name)]
@@ -45,6 +46,14 @@ def compare(
 
 def _is_run(name: str) -> bool:
     return is_run_id(name) and not Path(name).exists()
+
+
+def _is_from_first_release(name: str) -> bool:
+    if not _is_run(name):
+        return False
+    from infra.tracking import reelcap_version_of
+
+    return reelcap_version_of(name) == "0.4.0"
 
 
 def _read(name: str, split: str | None) -> list[Prediction]:

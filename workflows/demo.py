@@ -1,14 +1,12 @@
 """`reelcap demo`: the whole pipeline, on clips that it generates."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from components.datasets.loading import load_dataset
-from components.metrics.scorer import Scorer
 from components.transfer import written_folder
 from components.validation import parse_overrides
 from infra.home import home
+from workflows.recipe_reading import read_recipe
 from workflows.settling import settle
 from workflows.train import train
 
@@ -18,16 +16,11 @@ _SETTINGS = ("frames.count=4", "train.epochs=20", "train.batch_captions=32", "mo
 
 def demo(overrides: Sequence[str] = ()) -> dict[str, Any]:
     settings, folder = [*_SETTINGS, *overrides], home() / "demo"
-    settle(_RECIPE, "small", _FEATURES, parse_overrides(settings), None)  # before any clip is drawn
+    # A wrong setting is refused before any clip is drawn.
+    settle(read_recipe(_RECIPE, "small"), _FEATURES, parse_overrides(settings), None)
     from components.datasets.synthetic import ANNOTATIONS, generate_dataset
 
     if not (folder / ANNOTATIONS).exists():
         with written_folder(folder, ANNOTATIONS) as local:
             generate_dataset(local, _CLIPS)
-    report = train(_RECIPE, folder, _FEATURES, "small", overrides=settings)
-
-    training = load_dataset(folder).split("train")
-    [(commonest, _)] = Counter(text for clip in training for text in clip.captions).most_common(1)
-    references = [row["references"] for row in report["captions"]]
-    fixed = Scorer(references).score([commonest] * len(references))
-    return report | {"dataset": str(folder), "fixed_sentence": commonest, "fixed_scores": fixed}
+    return train(_RECIPE, folder, _FEATURES, "small", overrides=settings) | {"dataset": str(folder)}

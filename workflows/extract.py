@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
-from components.datasets.loading import load_dataset
 from components.datasets.table import Clip, Dataset
 from components.errors import InputError, name_some
 from components.extractors.feature_set import FeatureSet
@@ -19,7 +17,8 @@ from infra.feature_catalog import FeatureCatalog
 from infra.feature_store import ClipKey, Entry, StreamStore
 from infra.parts import PartWriter
 from infra.sharing import require_shared_home
-from workflows.older_features import outdated
+from workflows.datasets import annotation_files, read_dataset
+from workflows.imported import imported_entries, imported_key
 from workflows.presets import load_feature_set, override_features, split_overrides
 from workflows.video_keys import video_keys
 
@@ -61,13 +60,8 @@ class Extraction:
 def extract(source: Location, set_name: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
     _, changes = split_overrides(parse_overrides(overrides), "seed")  # nothing here is random
     features = override_features(load_feature_set(set_name), changes)
-    dataset = load_dataset(source)
-    return ensure_features(dataset, dataset.clips, features).report()
-
-
-def imported_key(dataset: Dataset, clip: Clip) -> ClipKey:
-    """Published features need no video, so they belong to a dataset's folder and a clip's id."""
-    return ClipKey(f"{dataset.root}#{clip.id}", "")
+    dataset = read_dataset(source)
+    return ensure_features(dataset, dataset.clips, features).report() | annotation_files(dataset)
 
 
 def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSet) -> Extraction:
@@ -76,11 +70,9 @@ def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSe
     catalog = FeatureCatalog()
     if features.imported:
         result = Extraction(features)
-        _collect(
-            result,
-            {clip: imported_key(dataset, clip) for clip in clips},
-            _indexes(_stores(features, catalog)),
-        )
+        stores = _stores(features, catalog)
+        stored = {name: imported_entries(dataset, store) for name, store in stores.items()}
+        _collect(result, {clip: imported_key(clip) for clip in clips}, stored)
         found = {clip.id for clip in result.clips}
         result.missing = [clip.id for clip in clips if clip.id not in found]
         if not found and features.takes_video and any(clip.video for clip in clips):
@@ -118,9 +110,6 @@ def _extract_missing(
     catalog.record(features)
     keys, result.errors = video_keys(videos)
     stores = _stores(features, catalog)
-    for name, store in stores.items():
-        if features.streams[features.source_of(name)[0]].kind != "audio":
-            store.set_aside(partial(outdated, keys))
     stored = _indexes(stores)
     lacking = {
         video: streams

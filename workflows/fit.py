@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import torch
 
+from components.datasets.trained_on import TrainedOn
 from components.hardware import best_device
 from components.locations import Location
 from components.models.building import build_captioner
@@ -54,9 +55,13 @@ class Fit:
         if self.corpora.training:
             training = replace(training, corpus=Corpus.load(self.corpora.training))
         validation = splits["val"].load(room) if splits["val"] else None
-        initial = SavedModel.load(self.initial, torch.device("cpu")).model if self.initial else None
+        initial = SavedModel.load(self.initial, torch.device("cpu")) if self.initial else None
         model = build_captioner(
-            METHODS[recipe.method].captioner(), recipe.model, training, recipe.seed, initial
+            METHODS[recipe.method].captioner(),
+            recipe.model,
+            training,
+            recipe.seed,
+            initial.model if initial else None,
         )
         trainer = Trainer(
             model.to(room.device), training, validation, recipe.train, recipe.seed, self._engine()
@@ -65,7 +70,10 @@ class Fit:
         if trainer.is_first:
             if self.corpora.captioning:
                 trained.model.use_corpus(Corpus.load(self.corpora.captioning))
-            SavedModel(trained.model, recipe, self.material.features).save(self.workspace.model)
+            trained_on = (initial and initial.trained_on) or TrainedOn()
+            trained_on.add(splits["train"].identities(training))
+            saved = SavedModel(trained.model, recipe, self.material.features, (), trained_on)
+            saved.save(self.workspace.model)
             send(Finished(trained.chosen_epoch, trained.captions_per_second))
 
     def _engine(self) -> EngineFactory:

@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 
 from components.datasets.table import Clip
-from components.errors import VideoError
+from components.errors import InputError, VideoError
 from components.files import fingerprint
 from components.keyframes.config import FrameRule
 from components.keyframes.picking import PickedFrames, even_indices
@@ -78,7 +78,7 @@ def _frames(footage: Footage | None, rule: FrameRule) -> dict[str, Any]:
         return {"problem": "There is no video file."}
     try:
         return {"frames": _thumbnails(footage, fingerprint(footage.video), rule)}
-    except Exception as error:  # with imported features, nothing has read this video before
+    except (OSError, InputError) as error:  # with imported features, nothing has read it before
         return {"problem": VideoError.describe(footage.video, error)}
 
 

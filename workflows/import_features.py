@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from components.datasets.loading import load_dataset
 from components.datasets.names import ClipNames
 from components.datasets.table import Clip, Dataset
 from components.errors import InputError, name_some
@@ -19,7 +18,8 @@ from components.progress import note, progress
 from components.transfer import local_copy
 from infra.feature_catalog import FeatureCatalog
 from infra.parts import PartWriter
-from workflows.extract import imported_key
+from workflows.datasets import annotation_files, read_dataset
+from workflows.imported import imported_entries, imported_key
 from workflows.presets import shipped
 
 
@@ -32,7 +32,7 @@ def import_features(
 ) -> dict[str, Any]:
     if set_name in shipped("feature_sets"):
         raise InputError(f"{set_name} is a set that reelcap extracts. Choose another --features.")
-    dataset, catalog = load_dataset(dataset_source), FeatureCatalog()
+    dataset, catalog = read_dataset(dataset_source), FeatureCatalog()
     with local_copy(source) as local, open_published(local) as loaders:
         may_be_empty = Stream(kind=kind_for(stream)).may_be_absent
         found = _match(dataset, loaders, source)
@@ -43,7 +43,7 @@ def import_features(
             for clip, load in matched.items():
                 shapes[clip.id] = load().values.shape
                 bar.advance()
-        earlier = catalog.imported_sets().get(set_name)
+        earlier = catalog.imported_set(set_name)
         filled = {clip: shape for clip, shape in shapes.items() if shape[0]}
         if not filled:
             raise InputError(f"Every array in {source} is empty. Leave this stream out.")
@@ -51,6 +51,7 @@ def import_features(
         features = _with_stream(earlier, set_name, stream, network, steps)
         store = catalog.stream(features, stream)
         width = _checked_width(filled, [entry.width for entry in store.index().values()], source)
+        before = imported_entries(dataset, store)
         catalog.record(features)
         with (
             closing(PartWriter(store.append)) as parts,
@@ -58,12 +59,18 @@ def import_features(
         ):
             for clip, load in matched.items():
                 values = load().values.reshape(-1, width)
-                parts.add(imported_key(dataset, clip), Features(values), values.nbytes)
+                parts.add(imported_key(clip), Features(values), values.nbytes)
                 bar.advance()
+    if replaced := sum(imported_key(clip) in before for clip in matched):
+        note(
+            f"{replaced} clips' features replace those that were imported before, and "
+            f"{len(before) - replaced} clips keep theirs. To have both, use another --features."
+        )
     missing = [clip.id for clip in dataset.clips if clip.id not in shapes]
     if missing:
         note(f"{source} has no features for {len(missing)} clips: {name_some(missing)}.")
-    return {"imported": len(matched), "missing": len(missing), "missing_clips": missing}
+    counts = {"imported": len(matched), "replaced": replaced, "missing": len(missing)}
+    return counts | {"missing_clips": missing} | annotation_files(dataset)
 
 
 def _match(

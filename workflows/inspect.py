@@ -3,15 +3,15 @@
 from typing import Any
 
 from components.datasets.leaks import find_leaks
-from components.datasets.loading import load_dataset
 from components.datasets.table import SPLITS
 from components.locations import Location
+from workflows.datasets import annotation_files, read_dataset
 
 
 def inspect(source: Location) -> dict[str, Any]:
-    dataset = load_dataset(source)
+    dataset = read_dataset(source)
     splits = {name: dataset.split(name) for name in SPLITS}
-    return {
+    return annotation_files(dataset) | {
         "clips": {name: len(clips) for name, clips in splits.items()},
         "videos": {name: sum(1 for c in clips if c.video) for name, clips in splits.items()},
         "captions": {name: sum(len(c.captions) for c in clips) for name, clips in splits.items()},

@@ -12,8 +12,8 @@ from components.keyframes.scenes import Moment
 from components.locations import Location
 from components.media.discover import expand_videos
 from components.settings import Settings
-from components.transfer import require_writable_folder
 from components.validation import parse_overrides, validate
+from infra.outputs import Coverage, Output
 from workflows.decoders import on_each_video
 
 _MOST_VIDEOS_ON_A_SHEET = 200
@@ -25,7 +25,10 @@ class _Overrides(Settings):
 
 
 def keyframes(
-    paths: Sequence[str], sheet: Location | None = None, overrides: Sequence[str] = ()
+    paths: Sequence[str],
+    sheet: Location | None = None,
+    overrides: Sequence[str] = (),
+    overwrite: bool = False,
 ) -> list[dict[str, Any]]:
     rule = validate(_Overrides, parse_overrides(overrides), "overrides").frames
     videos = expand_videos(paths)
@@ -33,6 +36,7 @@ def keyframes(
         from components.keyframes.sheet import draw_strip, save_sheet
 
         _check_sheet(sheet, len(videos))
+        output = Output(sheet, overwrite)
 
     def pick(video: Path, threads: int) -> tuple[list[Moment], str | None, Any]:
         picked = PickedFrames(video, rule, "picked" if sheet else "none", threads)
@@ -51,12 +55,17 @@ def keyframes(
         rows.append({"video": str(video), "frames": frames, "seconds": seconds} | remark)
         strips.append(strip)
     if sheet and strips:
-        save_sheet(strips, sheet)
+        failed = [video for video in videos if isinstance(found[video], VideoError)]
+        coverage = Coverage.of_videos((video for video in videos if video not in failed), failed)
+        if output.is_at_risk(coverage):
+            output.note_kept()
+        else:
+            with output.written(coverage) as draft:
+                save_sheet(strips, draft, sheet.suffix)
     return rows
 
 
 def _check_sheet(sheet: Location, videos: int) -> None:
-    require_writable_folder(sheet.parent)
     if sheet.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise InputError(f"--sheet is {sheet}. Name a .png or .jpg file.")
     if videos > _MOST_VIDEOS_ON_A_SHEET:

@@ -31,10 +31,10 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def model_folder(reference: str) -> Iterator[Location]:
+def model_folder(reference: str | Location) -> Iterator[Location]:
     if location(reference).is_dir():
         yield location(reference).absolute()
-    elif is_model_reference(reference):
+    elif isinstance(reference, str) and is_model_reference(reference):
         from infra.tracking import download_model
 
         with tempfile.TemporaryDirectory(prefix=".model-", dir=scratch()) as folder:
@@ -46,7 +46,10 @@ def model_folder(reference: str) -> Iterator[Location]:
 
 
 def open_model(
-    reference: str, changes: Tree, set_name: str | None = None, clips: Sequence[Clip] = ()
+    reference: str | Location,
+    changes: Tree,
+    set_name: str | None = None,
+    clips: Sequence[Clip] = (),
 ) -> "SavedModel":
     """changes: overrides of how it decodes and picks frames. clips: the dataset, if any."""
     feature_changes, changes = split_overrides(changes, *FEATURE_KEYS)
@@ -65,15 +68,15 @@ def open_model(
         from components.retrieval.corpus import Corpus
         from components.saved_model import SavedModel
 
-        model = SavedModel.load(folder, best_device()).model
+        saved = SavedModel.load(folder, best_device())
     note_unused_beam(recipe, recipe_changes)
     if "corpus" in recipe_changes.get("decode", {}) and (other := captioning_corpus(recipe, clips)):
-        model.use_corpus(Corpus.load(other))
+        saved.model.use_corpus(Corpus.load(other))
     trained_on, used = described.features.streams, features.streams
     muted = tuple(n for n, own in trained_on.items() if own.may_be_absent and n not in used)
     for name in muted:
         note(f"The {name} stream is masked for every clip.")
-    return SavedModel(model, recipe, features, muted)
+    return replace(saved, recipe=recipe, features=features, muted=muted)
 
 
 def _features(trained_on: FeatureSet, set_name: str | None, changes: Tree) -> FeatureSet:

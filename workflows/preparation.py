@@ -54,8 +54,11 @@ def check_captions(training: StoredClips, config: TrainConfig, source: Location)
 
 def _drop_unheard_streams(extraction: Extraction) -> None:
     """Weights that never trained would spoil the caption of the first video that has sound."""
-    features, entries = extraction.features, StoredClips.of(extraction, "train").entries
-    heard = {n: own for n, own in features.streams.items() if any(e.steps for e in entries[n])}
+    features, entries = extraction.features, extraction.entries
+    rows = [row for row, clip in enumerate(extraction.clips) if clip.split == "train"]
+    heard = {
+        n: own for n, own in features.streams.items() if any(entries[n][r].steps for r in rows)
+    }
     if not heard:
         raise InputError(
             f"No training clip has sound, and {features.name} has no other stream. Add one."

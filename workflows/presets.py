@@ -35,23 +35,11 @@ def find_preset(kind: str, name: str, other_names: Iterable[str] = ()) -> Locati
     return known[name]
 
 
-def read_recipe(name: str, size: str) -> tuple[Location, Tree]:
-    """A recipe's `small` section holds what differs at that size."""
-    path = find_preset("recipes", name)
-    tree = read_yaml(path)
-    small = tree.pop("small", None)
-    if size == "paper":
-        return path, tree
-    if not isinstance(small, dict):
-        raise InputError(f"{path} has no `small` section. Add one, or leave out --size small.")
-    return path, merge(tree, small)
-
-
 def load_feature_set(name: str) -> FeatureSet:
-    imported = FeatureCatalog().imported_sets()
-    if name in imported:
-        return imported[name]
-    path = find_preset("feature_sets", name, imported)
+    catalog = FeatureCatalog()
+    if imported := catalog.imported_set(name):
+        return imported
+    path = find_preset("feature_sets", name, catalog.imported_names())
     own_name = "-".join(path.stem.split())
     return validate(FeatureSet, _changed({"name": own_name}, read_yaml(path), str(path)), str(path))
 

@@ -1,12 +1,11 @@
 """What a trained run holds in MLflow, whether `train` or a sweep made it."""
 
-import json
 from dataclasses import asdict
 from typing import Any
 
 from components.extractors.feature_set import FeatureSet
 from components.locations import Location
-from components.recipe import Recipe
+from components.recipe import Recipe, recipe_to_repeat
 from components.training.loop import EpochDone
 from infra.tracking import Run
 from workflows.assessment import Assessment
@@ -17,7 +16,7 @@ def record_settings(
 ) -> None:
     described = {"dataset": source.absolute(), "feature_set": asdict(features)}
     run.log_params(asdict(recipe) | inputs | described)
-    run.log_document("recipe.yaml", json.loads(json.dumps(asdict(recipe))))  # no Python tuples
+    run.log_document("recipe.yaml", recipe_to_repeat(recipe, features))
 
 
 def record_epoch(run: Run, epoch: EpochDone) -> None:
@@ -33,6 +32,7 @@ def record_assessment(
     numbers = dict(outcome)
     for split, report in assessment.reports.items():
         numbers |= {f"{split}_{n}": v for n, v in (report["scores"] | report["statistics"]).items()}
+        numbers[f"{split}_fixed_CIDEr"] = report.get("fixed_scores", {}).get("CIDEr")
         run.log_document(f"{split}_intervals.json", report["intervals"])
         run.log_document(f"{split}_captions.json", report["captions"])
     run.log_params(

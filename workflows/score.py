@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from components.datasets.loading import load_dataset
 from components.datasets.matching import captions_for, match_predictions
 from components.datasets.predictions import read_predictions
 from components.locations import Location
 from components.metrics.spice import require_spice
+from workflows.datasets import read_references
 from workflows.scoring import SplitScorer
 
 
@@ -20,7 +20,7 @@ def score(
 ) -> dict[str, Any]:
     if spice:
         require_spice()
-    rows, dataset = read_predictions(predictions), load_dataset(source)
+    rows, dataset = read_predictions(predictions), read_references(source, [predictions])
     split, [matched] = match_predictions(dataset, split, [(str(predictions), rows)])
     clips = [clip for clip in dataset.split(split) if clip.id in matched or not subset]
     captions = captions_for(clips, matched, str(predictions))

@@ -9,6 +9,9 @@ from components.metrics.measured import Measured
 from components.metrics.scorer import METRICS, Scorer
 from components.metrics.significance import intervals
 from components.progress import note
+from workflows.datasets import annotation_files
+
+_LEAST_CLIPS_TO_TELL = 10  # resampling fewer says nothing about the noise
 
 
 class SplitScorer:
@@ -27,7 +30,7 @@ class SplitScorer:
         """What the scores are of."""
         if caveat := self._scorer.cider_caveat():
             note(caveat)
-        return {
+        return annotation_files(self._dataset) | {
             "signature": self._scorer.signature(self.split, self._metrics),
             "split": self.split,
             "clips": len(self._clips),
@@ -57,6 +60,22 @@ class SplitScorer:
                 for row, (clip, caption) in enumerate(zip(self._clips, captions, strict=True))
             ]
         return report
+
+    def against_fixed_sentence(self, captions: Sequence[str], sentence: str) -> dict[str, Any]:
+        """The scores of saying `sentence` of every clip, and whether `captions` do better."""
+        own, fixed = self.measure(captions), self.measure([sentence] * len(captions))
+        metric = "CIDEr" if self._scorer.has_cider else "ROUGE-L"
+        verdict = "no better"
+        if own.corpus()[metric] > fixed.corpus()[metric]:
+            is_clear = (
+                len(captions) >= _LEAST_CLIPS_TO_TELL and intervals(own, fixed)[metric][0] > 0
+            )
+            verdict = "better" if is_clear else "not clearly better"
+        return {
+            "fixed_sentence": sentence,
+            "fixed_scores": self.defined(fixed.corpus()),
+            "verdict": verdict,
+        }
 
     def defined(self, by_metric: dict[str, Any]) -> dict[str, Any]:
         """With None in place of a CIDEr that could only be 0."""

@@ -17,22 +17,22 @@ from workflows.presets import (
     load_feature_set,
     note_unused_beam,
     override_features,
-    read_recipe,
     split_overrides,
 )
+from workflows.recipe_reading import GivenRecipe
 
 
 def settle(
-    recipe_name: str, size: str, set_name: str | None, changes: Tree, initial: Description | None
+    given: GivenRecipe, set_name: str | None, changes: Tree, initial: Description | None
 ) -> tuple[Recipe, FeatureSet]:
     """The recipe, then what `--init` fixes, then the command line."""
     feature_changes, changes = split_overrides(changes, *FEATURE_KEYS)
-    path, tree = read_recipe(recipe_name, size)
-    recipe = parse_recipe(tree, str(path))
+    recipe, held = given.recipe, given.features
     if initial:
         if initial.recipe.method != recipe.method:
             raise InputError(f"--init names a {initial.recipe.method} model. Use that recipe.")
         recipe = replace(recipe, model=initial.recipe.model, features=initial.features.name)
+        held = initial.features
     if set_name:
         changes |= {"features": set_name}
     if importlib.util.find_spec("deepspeed") is None and recipe.train.engine == "deepspeed":
@@ -43,8 +43,7 @@ def settle(
     if recipe.decode.samples and recipe.model.neighbours is None:
         recipe = replace(recipe, model=replace(recipe.model, neighbours=USUAL_NEIGHBOURS))
     note_unused_beam(recipe, changes)
-    inherits = initial is not None and recipe.features == initial.features.name
-    features = initial.features if initial and inherits else load_feature_set(recipe.features)
+    features = held if held and held.name == recipe.features else load_feature_set(recipe.features)
     return recipe, override_features(features, feature_changes)
 
 

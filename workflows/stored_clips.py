@@ -1,9 +1,11 @@
 """Clips whose features are in the store: small enough to send to a worker, which loads them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from components.datasets.table import Clip
+from components.datasets.trained_on import Identity, video_marks
 from components.settings import digest
 from infra.feature_store import Entry, read_entries
 from workflows.extract import Extraction
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 class StoredClips:
     clips: list[Clip]
     entries: dict[str, list[Entry]]
+    videos: list[str | None]  # a hash of each one's content
     augmented: list[dict[str, list[Entry]]] = field(default_factory=list)
 
     @classmethod
@@ -29,7 +32,7 @@ class StoredClips:
         for view in features.views() if split == "train" else ():
             name, number = features.source_of(view)
             views[number - 1][name] = [extraction.views[view][clip.id] for clip in clips]
-        return cls(clips, entries, list(filter(None, views)))
+        return cls(clips, entries, video_marks(clips), list(filter(None, views)))
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -37,6 +40,15 @@ class StoredClips:
     @property
     def widths(self) -> dict[str, int]:
         return {name: entries[0].width for name, entries in self.entries.items()}
+
+    def identities(self, loaded: "ClipSet") -> list[Identity]:
+        spans = [clip.span for clip in self.clips]
+        return list(map(Identity, loaded.feature_marks(), self.videos, spans))
+
+    def only(self, rows: Sequence[int]) -> "StoredClips":
+        """Some of its clips, without their augmented views."""
+        entries = {name: [own[row] for row in rows] for name, own in self.entries.items()}
+        return StoredClips([self.clips[n] for n in rows], entries, [self.videos[n] for n in rows])
 
     def fingerprint(self) -> str:
         """Of the ids, the captions and the feature values, and not of where they are kept."""

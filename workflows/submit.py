@@ -11,6 +11,7 @@ from typing import Any
 from components.errors import InputError
 from components.files import read_text
 from components.locations import location
+from components.model_folder import is_model_folder
 from components.progress import note
 from components.settings import digest
 from components.validation import flattened, parse_overrides, read_yaml
@@ -41,6 +42,8 @@ class Parcel:
 
     def preset(self, name: str) -> str:
         """A recipe, study or feature set. The user's own file travels with the job."""
+        if is_model_folder(folder := location(name)) or is_model_folder(folder.parent):
+            return self.input(name)  # to repeat a run, its whole folder may be needed
         if not name.lower().endswith(_YAML) or not isinstance(path := location(name), Path):
             return name
         stays = not path.is_absolute() and ".." not in path.parts

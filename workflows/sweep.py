@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from components.datasets.loading import load_dataset
 from components.locations import Location
-from components.transfer import require_writable_folder
 from components.validation import parse_overrides
 from tuning.study import read_study
+from workflows.datasets import read_dataset
 from workflows.presets import find_preset
+from workflows.sweep_output import ReportFolder
 from workflows.sweep_plan import Plan
 
 
@@ -19,13 +19,13 @@ def sweep(
     size: str = "paper",
     out: Location | None = None,
     overrides: Sequence[str] = (),
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     path = find_preset("studies", study_name)
     changes = parse_overrides(overrides) | ({"features": set_name} if set_name else {})
     study = read_study(path, size, changes)
-    if out:
-        require_writable_folder(out)
-    plan = Plan(study, size, load_dataset(source), study_name)
+    folder = ReportFolder(out, overwrite) if out else None
+    plan = Plan(study, size, read_dataset(source), study_name)
     from workflows.sweep_run import run_sweep  # only now, so that a mistake is told at once
 
-    return run_sweep(plan, source, out)
+    return run_sweep(plan, source, folder)

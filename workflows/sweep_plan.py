@@ -1,5 +1,6 @@
 """A study, checked whole, with the features and corpora that its trials share."""
 
+import functools
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
@@ -11,10 +12,12 @@ from components.locations import Location
 from components.progress import note_once
 from components.recipe import Recipe
 from components.settings import digest
+from components.training.config import CHECKPOINT_VERSION
 from tuning.study import Params, Range, Study, describe
 from workflows.corpora import Corpora
 from workflows.preparation import Material, check_captions, gather_material
 from workflows.presets import FEATURE_KEYS
+from workflows.recipe_reading import read_recipe
 from workflows.settling import check_dataset, settle
 
 # Fields that decide what must be ready before any trial starts.
@@ -32,7 +35,7 @@ class Setup(NamedTuple):
     def training_key(self) -> str:
         """Trials that differ only in how they decode share it."""
         trained = asdict(self.recipe) | {"decode": None}
-        return digest([trained, self.material, self.corpora.described()])
+        return digest([trained, self.material, self.corpora.described(), CHECKPOINT_VERSION])
 
 
 class Plan:
@@ -41,7 +44,7 @@ class Plan:
         self.size, self._source = size, source
         self.materials: dict[str, Material] = {}
         self._corpora: dict[str, Corpora] = {}
-        self.workers = 1
+        self._recipes, self.workers = functools.cache(read_recipe), 1
         self._points = points = self._telling_points()
         self.workers = max(self._settled(params)[0].train.workers for params in points)
         check_dataset(dataset)
@@ -60,7 +63,7 @@ class Plan:
         for material, train in {(setup.material, setup.recipe.train) for setup in setups}:
             check_captions(self.materials[material].splits["train"], train, dataset.source)
         inputs: list[Any] = [
-            [s.recipe, *(path and path.name for path in s.corpora)] for s in setups
+            [_without_init(s.recipe), *(path and path.name for path in s.corpora)] for s in setups
         ]
         # A search may be given more trials later, so their number is no part of it.
         self.key = digest([study.name, study.axes, study.early_stopping, inputs, self.described])
@@ -84,9 +87,10 @@ class Plan:
     def _settled(self, params: Params) -> tuple[Recipe, FeatureSet]:
         changes = {key: own for key, own in self.study.changes(params).items() if key != "fold"}
         try:
-            recipe, features = settle(
-                str(changes.pop("recipe", "")), self.size, None, changes, None
-            )
+            given = self._recipes(str(changes.pop("recipe", "")), self.size)
+            recipe, features = settle(given, None, changes, None)
+            if recipe.init:
+                raise InputError("a trial can't start from another model. Add init=null.")
         except InputError as error:
             reason = str(error).removeprefix("overrides: ")
             raise InputError(f"{self._source}, at {describe(params)}: {reason}") from None
@@ -110,6 +114,11 @@ class Plan:
                 "can't be a range. List its values."
             )
         return [*study.points(shared), *(p for name in study.axes for p in study.points([name]))]
+
+
+def _without_init(recipe: Recipe) -> dict[str, Any]:
+    """No trial has one, and a sweep from before that field must keep its key."""
+    return {name: value for name, value in asdict(recipe).items() if name != "init"}
 
 
 def _material_key(features: FeatureSet, fold: str | None) -> str:

@@ -14,6 +14,7 @@ from tuning.study import describe
 from workflows.sweep_plan import Plan
 from workflows.sweep_runs import TrialRuns
 from workflows.sweep_trial import Failure, Job, Result
+from workflows.verdict import verdict
 
 
 class Progress:
@@ -80,6 +81,9 @@ class Progress:
             val, test = (result.assessment.reports.get(split, {}) for split in ("val", "test"))
             trial.status, trial.error, trial.seconds = "finished", None, result.seconds
             trial.val_scores, trial.scores = val["scores"], test.get("scores")
+            if "verdict" in val:  # an interrupted sweep of reelcap 0.4.0 may have left the result
+                material = self._plan.materials[self._plan.setup(trial.params).material]
+                trial.advice = verdict(result.assessment, material)["advice"]
             trial.val_cider = {row["clip"]: row["CIDEr"] for row in val["captions"]}
         elif trial.error:
             trial.status = "failed"

@@ -8,7 +8,7 @@ from components.errors import InputError
 from components.locations import Location
 from components.model_folder import copy_model, is_model_folder
 from components.progress import note, progress
-from components.transfer import copy_folder, remove_folder, written_folder
+from components.transfer import remove_folder, written_folder
 from infra import budget, cluster
 from infra.home import home
 from infra.locks import exclusively
@@ -20,14 +20,16 @@ from tuning.plots import write_plots
 from tuning.ranking import Row, best_trial, ranked
 from tuning.runner import run_trials
 from tuning.tables import for_dashboard, for_people, for_programs, markdown, write_tables
+from workflows.datasets import annotation_files
 from workflows.models import model_folder
+from workflows.sweep_output import ReportFolder
 from workflows.sweep_plan import Plan
 from workflows.sweep_progress import Progress
 from workflows.sweep_runs import TrialRuns
 from workflows.sweep_trial import TrialWork
 
 
-def run_sweep(plan: Plan, source: Location, out: Location | None) -> dict[str, Any]:
+def run_sweep(plan: Plan, source: Location, out: ReportFolder | None) -> dict[str, Any]:
     require_shared_state()
     require_tracking()
     plan.prepare()
@@ -52,11 +54,10 @@ def run_sweep(plan: Plan, source: Location, out: Location | None) -> dict[str, A
                 "failed_trials": sum(trial.status == "failed" for trial in trials),
             }
         remove_folder(folder / "trainings")
-    if out:
-        copy_folder(folder / "report", out)
+    report = out.folder if out and out.replace(folder / "report", trials) else folder / "report"
     errors = {row["video"]: row for m in plan.materials.values() for row in m.extraction["errors"]}
     videos = {"failed": len(errors), "errors": list(errors.values())}
-    return result | videos | {"folder": str((out or folder / "report").absolute())}
+    return result | videos | annotation_files(plan.dataset) | {"folder": str(report.absolute())}
 
 
 def _run(plan: Plan, parent: Run, folder: Location) -> list[Trial]:
@@ -107,7 +108,7 @@ def _publish(plan: Plan, rows: Sequence[Row], parent: Run, report: Location) -> 
     parent.set_description(markdown(for_people(rows)))
 
 
-def _registered(best: Trial, plan: Plan, parent: Run) -> dict[str, str]:
+def _registered(best: Trial, plan: Plan, parent: Run) -> dict[str, str | None]:
     assert best.run_id
     folder = home() / "models" / best.run_id
     if not is_model_folder(folder):
@@ -119,7 +120,8 @@ def _registered(best: Trial, plan: Plan, parent: Run) -> dict[str, str]:
         for split, own in scores.items()
         if own.get("CIDEr")
     )
-    return {"model": str(folder), "model_uri": parent.register_model(best.run_id, plan.study.name)}
+    uri = parent.register_model(best.run_id, plan.study.name)
+    return {"model": str(folder), "model_uri": uri, "advice": best.advice}
 
 
 def _summary(trial: Trial) -> dict[str, Any]:

@@ -87,6 +87,8 @@ class TrialWork:
         if corpora.captioning:
             saved.model.use_corpus(Corpus.load(corpora.captioning))
         assessment = assess(saved, self.materials[key])
+        if "val" not in assessment.reports:
+            raise InputError("Every val clip is also a training clip. Keep each in one split.")
         saved.save(job.model)
         return Result(assessment, read_json(done), time.perf_counter() - started)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from components.extractors.feature_set import FeatureSet
 from components.extractors.running import IMAGES_PER_GPU_BATCH
 from components.extractors.stages import FrameStage, NetworkStage, VideoJob
+from components.media.span import WHOLE
 from components.progress import progress
 from infra.budget import usable_cpus
 from infra.ray_data import StageFactory
@@ -39,6 +40,8 @@ class VideoPipeline:
 
     def run(self, jobs: Sequence[VideoJob], allow_ray: bool = True) -> Iterator[VideoJob]:
         """Each job with its features or its error, in any order."""
+        if any(job.span for job in jobs):  # so that each segment goes on from the one before it
+            jobs = sorted(jobs, key=lambda job: (str(job.video), job.span or WHOLE))
         reads = [*filter(Path.is_absolute, self._networks), *(job.video for job in jobs[:1])]
         done = self._pipeline.run(jobs, allow_ray and len(jobs) > most_videos_in_process(), reads)
         with progress("Extracting", len(jobs), "videos") as bar:

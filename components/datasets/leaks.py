@@ -1,17 +1,14 @@
 """Footage that is in two splits, and would so be scored after it was trained on."""
 
-import hashlib
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 
 from components.datasets.table import Clip, Dataset
-from components.files import checksum_of_ends
+from components.files import checksum_of_ends, sha256_of
 from components.locations import Location
-from components.media.span import Span
-
-_WHOLE = Span(0, float("inf"))
+from components.media.span import WHOLE
 
 
 def find_leaks(dataset: Dataset) -> list[str]:
@@ -21,7 +18,7 @@ def find_leaks(dataset: Dataset) -> list[str]:
     for mark in (lambda video: video.stat().st_size, checksum_of_ends):
         groups = list(_alike(groups, mark))
     one_file = [own for own in groups if len({clip.video for clip in own}) == 1]
-    copies = _alike((own for own in groups if len({clip.video for clip in own}) > 1), _content)
+    copies = _alike((own for own in groups if len({clip.video for clip in own}) > 1), sha256_of)
     return [*dataset.doubled, *(leak for own in (*one_file, *copies) for leak in _overlaps(own))]
 
 
@@ -42,22 +39,14 @@ def _alike(
         yield from (own for own in parts.values() if len({clip.split for clip in own}) > 1)
 
 
-def _content(video: Location) -> bytes:
-    digest = hashlib.sha256()
-    with video.open("rb") as file:
-        while block := file.read(2**22):
-            digest.update(block)
-    return digest.digest()
-
-
 def _overlaps(clips: list[Clip]) -> Iterator[str]:
     longest: dict[str, Clip] = {}  # of each split: the clip so far that ends last
-    for clip in sorted(clips, key=lambda own: own.span or _WHOLE):
-        start, end = clip.span or _WHOLE
+    for clip in sorted(clips, key=lambda own: own.span or WHOLE):
+        start, end = clip.span or WHOLE
         earlier = (own for own in longest.values() if own.split != clip.split)
-        for other in itertools.islice((o for o in earlier if (o.span or _WHOLE).end > start), 1):
+        for other in itertools.islice((o for o in earlier if (o.span or WHOLE).end > start), 1):
             how = "overlap" if other.video == clip.video else "are the same file"
             both = f"{other.id} ({other.split}) and {clip.id} ({clip.split})"
             yield f"{both} {how}. Keep it in one split."
-        if clip.split not in longest or (longest[clip.split].span or _WHOLE).end < end:
+        if clip.split not in longest or (longest[clip.split].span or WHOLE).end < end:
             longest[clip.split] = clip

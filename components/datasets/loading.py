@@ -1,13 +1,14 @@
 """From a dataset's annotations to its clip table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from components.datasets.layout import find_layout
-from components.datasets.splitting import seeded_split
+from components.datasets.splitting import plain_path, seeded_split, shortest_names
 from components.datasets.table import Annotation, Clip, Dataset
 from components.datasets.videos import VideoIndex
 from components.errors import InputError, name_some
-from components.locations import Location
+from components.locations import Location, real_path
 from components.text.cleaning import clean_caption
 
 
@@ -15,6 +16,7 @@ from components.text.cleaning import clean_caption
 class _Draft:
     first: Annotation
     video: Location | None
+    table: Location
     captions: list[str] = field(default_factory=list)
     places_by_split: dict[str, str] = field(default_factory=dict)
 
@@ -23,24 +25,36 @@ class _Draft:
         return self.first.clip + (self.first.span.fragment() if self.first.span else "")
 
     @property
-    def origin(self) -> str | None:
-        return self.first.origin or (self.first.clip if self.first.span else None)
+    def whole(self) -> Location | str:
+        """What all the segments of its video have in common."""
+        return self.video or plain_path(self.first.clip)
 
 
-def load_dataset(source: Location) -> Dataset:
-    layout = find_layout(source)
+def load_dataset(
+    source: Location,
+    is_output: Callable[[Location], bool] = lambda _: False,
+    split_as_spelled: bool = False,
+) -> Dataset:
+    """Reads a dataset's annotations, and finds its videos.
+
+    Files that `is_output` accepts are not taken for a folder's annotations. `split_as_spelled`
+    gives the hashed split of reelcap 0.4.0, which is the one that its models were trained on.
+    """
+    layout = find_layout(source, is_output)
+    tables = {path: real_path(path.parent) / path.name for path in layout.annotations}
     videos = VideoIndex(layout.videos)
     found: dict[str, Location | None] = {}  # by the video's name
+    identities: dict[str, Location | str] = {}
     by_identity: dict[object, _Draft] = {}  # two spellings of one video are one clip
     empty = []
-    for row in layout.read():
+    for path, row in layout.read():
         if row.clip not in found:
             found[row.clip] = videos.find(row.clip, row.place)
             if found[row.clip] is None and row.alias:
                 found[row.clip] = videos.find(row.alias, row.place)
-        video = found[row.clip]
-        if not (draft := by_identity.get(identity := (video or row.clip, row.span))):
-            draft = by_identity[identity] = _Draft(row, video)
+            identities[row.clip] = found[row.clip] or plain_path(row.clip)
+        if not (draft := by_identity.get(identity := (identities[row.clip], row.span))):
+            draft = by_identity[identity] = _Draft(row, found[row.clip], tables[path])
         if row.split:
             draft.places_by_split.setdefault(row.split, row.place)
         if caption := clean_caption(row.caption, row.place):
@@ -51,10 +65,20 @@ def load_dataset(source: Location) -> Dataset:
     drafts = [draft for draft in by_identity.values() if draft.captions]
     if not drafts:
         raise InputError(f"{source} holds no captions. Add at least one.")
-    splits = _splits(drafts)
+    spelled = {draft.whole: draft.first.clip for draft in reversed(drafts)}
+    names = spelled if split_as_spelled else shortest_names(spelled)
     clips = tuple(
-        Clip(d.id, d.video, split, tuple(d.captions), d.first.alias, d.origin, d.first.span)
-        for d, split in zip(drafts, splits, strict=True)
+        Clip(
+            draft.id,
+            draft.video,
+            split,
+            tuple(draft.captions),
+            draft.first.alias,
+            draft.first.origin or names[draft.whole],
+            draft.first.span,
+            draft.table,
+        )
+        for draft, split in zip(drafts, _splits(drafts, names), strict=True)
     )
     doubled = tuple(_leak(draft) for draft in drafts if len(draft.places_by_split) > 1)
     problems = []
@@ -64,8 +88,8 @@ def load_dataset(source: Location) -> Dataset:
         problems.append(f"{len(empty)} empty captions are left out: {name_some(empty, 3)}.")
     if unused := videos.other_than({clip.video for clip in clips}):
         problems.append(f"{len(unused)} videos have no caption: {name_some(unused)}.")
-    root, has_splits = layout.annotations[0].parent.resolve(), bool(drafts[0].places_by_split)
-    return Dataset(source, root, clips, has_splits, tuple(problems), doubled)
+    files, has_splits = tuple(layout.annotations), bool(drafts[0].places_by_split)
+    return Dataset(source, files, clips, has_splits, tuple(problems), doubled, layout.passed_over)
 
 
 def _leak(draft: _Draft) -> str:
@@ -73,13 +97,11 @@ def _leak(draft: _Draft) -> str:
     return f"{draft.id} is in {places}. Keep it in one split."
 
 
-def _splits(drafts: list[_Draft]) -> list[str]:
+def _splits(drafts: list[_Draft], names: dict[Location | str, str]) -> list[str]:
     unsplit = [draft.first for draft in drafts if not draft.places_by_split]
     if len(unsplit) == len(drafts):
-        # A video's segments stay together.
-        names: dict[object, str] = {}
-        wholes = [names.setdefault(d.video or d.first.clip, d.first.clip) for d in drafts]
-        return list(map(seeded_split(list(names.values())).__getitem__, wholes))
+        splits = seeded_split(list(names.values()))
+        return [splits[names[draft.whole]] for draft in drafts]  # a video's segments stay together
     if unsplit:
         raise InputError(
             f"{unsplit[0].place}: {unsplit[0].clip} has no split, but other clips do. "

@@ -7,7 +7,7 @@ from typing import Any
 from components.datasets.table import Annotation, parse_split
 from components.datasets.times import span_of
 from components.errors import InputError
-from components.files import MOST_TEXT_BYTES, read_text
+from components.files import BEYOND_JSON, MOST_TEXT_BYTES, read_text
 from components.locations import Location
 
 # Of several in one record, the first counts.
@@ -77,6 +77,8 @@ def json_lines(path: Location) -> Iterator[tuple[str, Any]]:
             yield place, json.loads(line)
         except json.JSONDecodeError as error:
             raise InputError(f"{place}: {error.msg}. Write one JSON object a line.") from None
+        except (RecursionError, ValueError):
+            raise InputError(f"{place} {BEYOND_JSON}") from None
 
 
 def parquet_rows(path: Location, also: Sequence[str] = ()) -> Iterator[tuple[str, Any]]:

@@ -1,18 +1,49 @@
 """Splits that follow from hashes, so that neither row order nor a run's seed moves a clip."""
 
 import hashlib
-from collections.abc import Iterable
+import posixpath
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from components.datasets.table import Dataset
 from components.errors import InputError
+from components.locations import Location
+from components.media.discover import without_video_suffix
 
 _HELD_OUT_SHARE = 0.1  # for each of validation and test
 _SEED = "reelcap"
 
 
+def plain_path(name: str) -> str:
+    """The same for `./a//b.MP4` and `a/b`, however its accents are stored."""
+    return without_video_suffix(unicodedata.normalize("NFC", posixpath.normpath(name)))
+
+
+def shortest_names(spelled: Mapping[Location | str, str]) -> dict[Location | str, str]:
+    """For each video, a name to hash that doesn't depend on how its path is spelled.
+
+    It is the file's name without its extension. Where several videos have that name, it is the
+    path from the last folder that they share.
+    """
+    namesakes = defaultdict(list)
+    for video, name in spelled.items():
+        namesakes[plain_path(name).rpartition("/")[2]].append(video)
+    names: dict[Location | str, str] = {}
+    for stem, videos in namesakes.items():
+        if not videos[1:]:
+            names[videos[0]] = stem
+            continue
+        paths = {video: posixpath.join("/", plain_path(str(video))) for video in videos}
+        shared = posixpath.commonpath([posixpath.dirname(path) for path in paths.values()])
+        names |= {video: posixpath.relpath(path, shared) for video, path in paths.items()}
+    return names
+
+
 def seeded_split(ids: list[str]) -> dict[str, str]:
     """80/10/10."""
+    ids = list(set(ids))
     held_out = max(1, round(_HELD_OUT_SHARE * len(ids))) if len(ids) >= 3 else 0
     names = ["test"] * held_out + ["val"] * held_out + ["train"] * (len(ids) - 2 * held_out)
     return dict(zip(_shuffled(ids), names, strict=True))

@@ -38,6 +38,7 @@ class Clip:
     alias: str | None = None
     origin: str | None = None
     span: Span | None = None
+    table: Location | None = None  # the annotation file that lists it first, with links resolved
 
     @property
     def footage(self) -> Footage | None:
@@ -47,11 +48,12 @@ class Clip:
 @dataclass(frozen=True)
 class Dataset:
     source: Location  # as the user named it
-    root: Location  # the folder of its annotations, with links resolved
+    files: tuple[Location, ...]  # the annotations that were read
     clips: tuple[Clip, ...]
     has_splits: bool  # of its own, rather than the seeded ones
     problems: tuple[str, ...]
     doubled: tuple[str, ...]  # a message for each clip that is listed in two splits
+    passed_over: tuple[Location, ...] = ()  # files beside the annotations, of a model's captions
 
     def split(self, name: str) -> list[Clip]:
         """name: one of `SPLITS`, or "all"."""

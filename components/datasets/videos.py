@@ -6,7 +6,7 @@ from collections.abc import Container
 from pathlib import Path
 
 from components.errors import InputError, name_some
-from components.locations import Location, location
+from components.locations import Location, location, real_path
 from components.media.discover import path_tails, videos_under
 
 
@@ -14,7 +14,8 @@ class VideoIndex:
     """Finds a video by its path, or any tail of its path, with or without the extension."""
 
     def __init__(self, folder: Location) -> None:
-        self._folder, self._listed = folder.resolve(), videos_under(folder.resolve())
+        self._folder = real_path(folder)
+        self._listed = videos_under(self._folder)
         self._by_tail: defaultdict[str, list[str]] = defaultdict(list)
         for path in self._listed:
             for stem, suffix in map(os.path.splitext, path_tails(path)):
@@ -29,8 +30,8 @@ class VideoIndex:
         if name in self._listed:
             paths = [name]
         elif isinstance(self._folder, Path) and os.path.isfile(named := self._folder / name):
-            return named.resolve()
-        files = {self._listed[path].resolve() for path in paths}
+            return real_path(named)
+        files = {real_path(self._listed[path]) for path in paths}
         if len(files) > 1:
             raise InputError(
                 f"{place}: {name!r} could be {name_some(paths)} in {self._folder}. "
@@ -40,4 +41,4 @@ class VideoIndex:
 
     def other_than(self, used: Container[Location | None]) -> list[str]:
         listed = self._listed.items()
-        return [name for name, file in listed if file not in used and file.resolve() not in used]
+        return [name for name, file in listed if file not in used and real_path(file) not in used]

@@ -1,6 +1,7 @@
 """Captioning a set of clips."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 
@@ -17,6 +18,7 @@ def generate_captions(
 ) -> Iterator[str]:
     """In fp32 everywhere, so that a caption doesn't depend on the machine's bf16 support."""
     model.eval()
+    config = replace(config, max_words=config.max_words * model.tokenizer.tokens_per_word)
     size = max(1, _ROWS_PER_BATCH[model.device.type] // (config.samples // 4 or config.beam))
     for start in range(0, len(clips), size):
         batch = clips.batch(range(start, min(start + size, len(clips))))

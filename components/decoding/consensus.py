@@ -11,7 +11,6 @@ from components.decoding.search import draw_captions
 from components.metrics.expected_cider import ExpectedCider
 from components.models.batch import Batch
 from components.models.captioner import Captioner
-from components.text.tokens import tokenize
 
 
 def by_consensus(model: Captioner, batch: Batch, config: DecodeConfig, seed: int) -> Iterator[str]:
@@ -25,9 +24,11 @@ def by_consensus(model: Captioner, batch: Batch, config: DecodeConfig, seed: int
         ended = [row for row in rows if len(row) < config.max_words]  # the others were cut off
         times = Counter(map(tuple, ended or rows))
         captions = list(map(model.tokenizer.decode, times))
-        sentences, counts = list(map(tokenize, captions)), np.array(list(times.values()))
+        sentences = list(map(model.tokenizer.words_of, captions))
+        counts = np.array(list(times.values()))
         # Without training captions, an n-gram is weighed by how few of the draws have it.
-        cider = neighbours.cider if neighbours else ExpectedCider([[own] for own in sentences])
+        alone = [[sentence] for sentence in sentences]
+        cider = neighbours.cider if neighbours else ExpectedCider.from_captions(alone)
         value = cider.against_each_other(sentences, counts)
         if weights is not None:
             votes = cider.against_clips(sentences, weights[clip]).clip(min=0)

@@ -13,10 +13,11 @@ from components.extractors.kinds import load_network, load_reader
 from components.extractors.pictures import augmented
 from components.extractors.running import NetworkRunner, precision_for
 from components.extractors.sampling import Gathering, PictureReader
-from components.hardware import best_device
+from components.hardware import best_device, is_out_of_memory
 from components.keyframes.config import FrameRule
 from components.keyframes.picking import Hold, PickedFrames
 from components.locations import Location
+from components.media.decode import Bookmarks
 from components.media.guard import Guarded
 from components.media.span import Footage, Span
 
@@ -60,7 +61,7 @@ class FrameStage:
 
 class _VideoReader:
     def __init__(self, features: FeatureSet, threads: int) -> None:
-        self._features, self._threads = features, threads
+        self._features, self._threads, self._bookmarks = features, threads, Bookmarks()
         self._readers = {name: load_reader(stream) for name, stream in features.streams.items()}
 
     def __call__(
@@ -79,7 +80,7 @@ class _VideoReader:
         windows_only = all(reader.window for reader in readers.values())
         rule = FrameRule("uniform") if windows_only else self._features.frames
         hold: Hold = "any" if any(r.takes_other_frames for r in readers.values()) else "picked"
-        picked = PickedFrames(video, rule, hold, self._threads, span)
+        picked = PickedFrames(video, rule, hold, self._threads, span, self._bookmarks)
         gatherings = {name: Gathering(reader, picked) for name, reader in readers.items()}
         frames = sorted({frame for own in gatherings.values() for frame in own.wanted})
         size = video.stat().st_size  # as a seed, it is the same wherever the file is
@@ -129,12 +130,17 @@ class NetworkStage:
         return jobs
 
     def _run_apart(self, name: str, jobs: list[VideoJob]) -> None:
-        """Where a batch fails, each video is tried alone, so that only the cause is lost."""
+        """Where a batch outgrows memory, each video is tried alone, and only the cause is lost."""
         try:
             self._run(name, jobs)
-        except Exception as error:
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
             if len(jobs) == 1:
-                jobs[0].error = f"{jobs[0].video}: the {name} network failed on it ({error!r})."
+                jobs[0].error = (
+                    f"{jobs[0].video}: the {name} network ran out of memory on it. "
+                    "Scale the video down, or lower frames.count."
+                )
             for job in jobs if jobs[1:] else ():
                 self._run_apart(name, [job])
 

@@ -126,6 +126,7 @@ def _is_complete(folder: Path) -> bool:
 
 def _snapshot(hub_id: str, revision: str | None, text: bool) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
 
     try:
         # The cache comes first: reruns then need no network, and keep their revision.
@@ -139,7 +140,7 @@ def _snapshot(hub_id: str, revision: str | None, text: bool) -> Path:
             hub_id, revision=revision, allow_patterns=files, ignore_patterns=_OTHER_RUNTIMES
         )
         return Path(folder)
-    except Exception as error:  # the hub client's errors share no base class
+    except (OSError, ValueError, HTTPError) as error:
         reason = str(error).strip().splitlines()[0]
         raise InputError(
             f"The network {hub_id} could not be downloaded ({reason}). "

@@ -10,13 +10,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-_VNNI = torch.cpu._is_vnni_supported()
+from components.hardware import cpu_has
+
+_VNNI = cpu_has("avx512_vnni")
 LANES = 32 if _VNNI else 16
 
 _INT = ir.IntType(32)

@@ -5,8 +5,7 @@ from typing import Literal
 
 from components.settings import Settings, bounded
 
-# Raise this when any file could give other pictures: it is in every store key. Where a file's
-# header tells whether it is affected, judge the stored rows instead (workflows/older_features.py).
+# Raise this when any file could give other pictures: it is in every store key.
 DECODER_VERSION = 1
 MOST_FRAMES = 1024
 

@@ -8,7 +8,7 @@ from typing import Literal
 from components.errors import VideoError
 from components.keyframes.config import FrameRule
 from components.keyframes.scenes import Moment, Selection, select_keyframes
-from components.media.decode import Findings, Frame, count_packets, decode_frames
+from components.media.decode import Bookmarks, Findings, Frame, count_packets, decode_frames
 from components.media.rendering import Picture
 from components.media.span import Span
 
@@ -33,10 +33,11 @@ class PickedFrames:
         hold: Hold = "picked",
         threads: int = 1,
         span: Span | None = None,
+        bookmarks: Bookmarks | None = None,
     ) -> None:
         """hold: which frames will be asked for, so that they needn't be decoded again."""
         self._video, self._threads, self._span = video, threads, span
-        self.findings = Findings()
+        self.findings, self._bookmarks = Findings(), bookmarks
         self._held: dict[int, Frame] = {}
         self.seconds: list[float] = []  # of every frame
         if rule.method == "ms-ssim":
@@ -59,20 +60,21 @@ class PickedFrames:
             frames = (self._held[index] for index in list(repeats))
         else:
             self._held.clear()
-            frames = (
-                f
-                for f in decode_frames(self._video, self._threads, self._span)
-                if f.index in repeats
-            )
+            frames = (frame for frame in self._decode(Findings()) if frame.index in repeats)
         for count in repeats.values():
             frame = next(frames, None)
             if frame is None:
                 raise VideoError(f"{self._video} changed while it was read. Run again.")
             yield from [frame] * count
+        if self._span and self._bookmarks:
+            deque(frames, maxlen=0)  # to the segment's end, where the next one starts
+
+    def _decode(self, findings: Findings) -> Iterator[Frame]:
+        return decode_frames(self._video, self._threads, self._span, findings, self._bookmarks)
 
     def _decode_holding(self, wanted: Callable[[int], bool]) -> Iterator[Frame]:
         room = MOST_HELD_BYTES
-        for frame in decode_frames(self._video, self._threads, self._span, self.findings):
+        for frame in self._decode(self.findings):
             self.seconds.append(frame.seconds)
             if room >= 0 and wanted(frame.index):
                 self._held[frame.index] = frame

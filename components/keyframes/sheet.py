@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from components.keyframes.picking import PickedFrames
 from components.keyframes.scenes import Selection
-from components.locations import Location
-from components.transfer import written_atomically
 
 _COLUMNS, _CELL_WIDTH, _CELL_HEIGHT = 8, 168, 126
 _LINE, _CURVE_HEIGHT, _MARGIN = 20, 70, 6
@@ -40,14 +39,13 @@ def draw_strip(title: str, picked: PickedFrames) -> Image.Image:
     return strip
 
 
-def save_sheet(strips: Sequence[Image.Image], path: Location) -> None:
+def save_sheet(strips: Sequence[Image.Image], path: Path, suffix: str) -> None:
     sheet = Image.new("RGB", (_WIDTH, sum(strip.height for strip in strips)))
     top = 0
     for strip in strips:
         sheet.paste(strip, (0, top))
         top += strip.height
-    with written_atomically(path) as draft:
-        sheet.save(draft, "PNG" if path.suffix.lower() == ".png" else "JPEG")
+    sheet.save(path, "PNG" if suffix.lower() == ".png" else "JPEG")
 
 
 def _draw_curve(pen: ImageDraw.ImageDraw, selection: Selection, top: int) -> None:

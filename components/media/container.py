@@ -30,11 +30,8 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         raise VideoError(f"{path} is empty. Replace or remove the file.")
     try:
         # An absolute path can't be mistaken for a URL.
-        with av.open(
-            str(path.absolute()),
-            container_options={"format_whitelist": _CONTAINERS},
-            metadata_errors="ignore",
-        ) as container:
+        options = {"format_whitelist": _CONTAINERS}
+        with av.open(str(path.absolute()), container_options=options) as container:
             yield container, _picture_track(container, path)
     except av.FFmpegError as error:
         reason = "no video format fits it" if isinstance(error, ValueError) else error.strerror

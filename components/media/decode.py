@@ -10,6 +10,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from components.errors import VideoError
+from components.files import fingerprint
 from components.media.container import MOST_PIXELS, is_seekable, opened, packets, stated_end
 from components.media.guard import made_progress
 from components.media.rendering import Picture, Renderer
@@ -17,6 +18,7 @@ from components.media.span import Span
 
 _ROUNDING_SECONDS = 0.001  # of a time in a table, or in a container
 _LEAST_SEEK_SECONDS = 4.0
+_MOST_BOOKMARKS = 4  # a segment may be decoded twice, and may overlap the one before it
 _MISSING_FRAMES, _MISSING_SECONDS = 3, 0.25  # an end that is earlier by both counts as cut off
 
 
@@ -61,11 +63,19 @@ class Findings:
 
 
 def decode_frames(
-    path: Path, threads: int = 1, span: Span | None = None, findings: Findings | None = None
+    path: Path,
+    threads: int = 1,
+    span: Span | None = None,
+    findings: Findings | None = None,
+    bookmarks: "Bookmarks | None" = None,
 ) -> Iterator[Frame]:
     """Every frame that decodes, in display order. Raises `VideoError` if there is none."""
     findings, index = findings or Findings(), -1
-    frames = _within(path, threads, span, findings) if span else _timed(path, threads, 0, findings)
+    frames = (
+        _within(path, threads, span, findings, bookmarks or Bookmarks())
+        if span
+        else _timed(path, threads, 0, findings)
+    )
     for index, (seconds, raw, renderer) in enumerate(frames):
         yield Frame(index, seconds, raw, renderer)
     if index < 0 and span and findings.seconds:
@@ -83,32 +93,80 @@ def count_packets(path: Path) -> int:
         return sum(1 for packet in packets(container, track) if packet and not packet.is_discard)
 
 
-def is_plain(path: Path) -> bool:
-    """Whether its pictures need no more than converting and turning."""
-    with opened(path) as (container, _):
-        tracks = len(container.streams.video)
-    return tracks == 1 and next(decode_frames(path)).renderer.is_plain
+_Stamped = tuple[float, av.VideoFrame, Renderer]
+_Timed = Iterator[_Stamped]
 
 
-_Timed = Iterator[tuple[float, av.VideoFrame, Renderer]]
+class _Cursor:
+    """A video that is being decoded: the frame that comes next, and the one before it."""
+
+    def __init__(self, path: Path, threads: int, start: float) -> None:
+        self.findings = Findings()
+        self._frames = _timed(path, threads, start, self.findings)
+        self.before: _Stamped | None = None
+        self.frame = next(self._frames, None)
+
+    def advance(self) -> None:
+        self.before, self.frame = self.frame, next(self._frames, None)
 
 
-def _within(path: Path, threads: int, span: Span, findings: Findings) -> _Timed:
+class Bookmarks:
+    """Where the last few segments of one video ended, with their decoders still open.
+
+    A seek goes back to a keyframe. In a video that has few, each segment would so decode all
+    that came before it again.
+    """
+
+    def __init__(self) -> None:
+        self._video: tuple[Path, str] | None = None
+        self._cursors: list[tuple[float, _Cursor]] = []
+
+    def cursor_before(self, path: Path, threads: int, start: float) -> _Cursor:
+        """The nearer of a bookmark and a seek."""
+        if self._video != (video := (path, fingerprint(path) if path.is_file() else "")):
+            self._video, self._cursors = video, []
+        earlier = [pair for pair in self._cursors if pair[0] <= start]
+        mark = max(earlier, key=lambda pair: pair[0], default=None)
+        if not mark or start - mark[0] > _ROUNDING_SECONDS:
+            sought = _sought(path, threads, start)
+            if not mark or (sought.frame and sought.frame[0] > mark[0]):
+                return sought
+        self._cursors.remove(mark)
+        return mark[1]
+
+    def keep(self, seconds: float, cursor: _Cursor) -> None:
+        self._cursors = [*self._cursors, (seconds, cursor)][-_MOST_BOOKMARKS:]
+
+
+def _sought(path: Path, threads: int, start: float) -> _Cursor:
     # A seek may land late where a file has no index, so each try starts further back.
-    start, end = (edge - _ROUNDING_SECONDS for edge in span)
-    for margin in (0, 4, 32, span.start):
-        frames = _timed(path, threads, max(0.0, span.start - margin), findings)
-        if (frame := next(frames, None)) and frame[0] <= span.start + _ROUNDING_SECONDS:
+    for margin in (0, 4, 32, start):
+        cursor = _Cursor(path, threads, max(0.0, start - margin))
+        if cursor.frame and cursor.frame[0] <= start + _ROUNDING_SECONDS:
             break
-    before = None
-    while frame and frame[0] < start:
-        before, frame = frame, next(frames, None)
-        findings.damaged_frames = 0
-    if before and (frame[0] >= end if frame else findings.seconds > span.start):
-        yield 0.0, *before[1:]  # it stays on screen throughout
-    while frame and frame[0] < end:
-        yield max(0.0, frame[0] - span.start), *frame[1:]
-        frame = next(frames, None)
+    return cursor
+
+
+def _within(
+    path: Path, threads: int, span: Span, findings: Findings, bookmarks: Bookmarks
+) -> _Timed:
+    start, end = (edge - _ROUNDING_SECONDS for edge in span)
+    cursor = bookmarks.cursor_before(path, threads, span.start)
+    while cursor.frame and cursor.frame[0] < start:
+        cursor.advance()
+        cursor.findings.damaged_frames = 0
+    is_between_frames = (
+        cursor.frame[0] >= end if cursor.frame else cursor.findings.seconds > span.start
+    )
+    if cursor.before and is_between_frames:
+        yield 0.0, *cursor.before[1:]  # it stays on screen throughout
+    while cursor.frame and cursor.frame[0] < end:
+        yield max(0.0, cursor.frame[0] - span.start), *cursor.frame[1:]
+        cursor.advance()
+    vars(findings).update(vars(cursor.findings))
+    cursor.findings.damaged_frames = 0
+    if cursor.frame:
+        bookmarks.keep(span.end, cursor)
 
 
 def _timed(path: Path, threads: int, start: float, findings: Findings) -> _Timed:

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,6 +13,8 @@ VIDEO_SUFFIXES = frozenset({
     ".3gp", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg",
     ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv", ".y4m",
 })  # fmt: skip
+# Folders that all link to each other have more paths than could ever be listed.
+_MOST_LINKS_TO_A_FOLDER = 8
 
 
 def without_video_suffix(name: str) -> str:
@@ -40,13 +43,15 @@ def _is_video(name: str) -> bool:
 
 def _walk(folder: Path) -> Iterator[str]:
     ancestors: dict[str, frozenset[str]] = {}
+    visits = Counter[str]()
     for parent, folders, files in os.walk(folder, followlinks=True):
         above, real = ancestors.get(os.path.dirname(parent), frozenset()), os.path.realpath(parent)
-        if real in above:  # a link back up the tree
+        visits[real] += 1
+        if real in above or visits[real] > _MOST_LINKS_TO_A_FOLDER:
             folders.clear()
             continue
         ancestors[parent] = above | {real}
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
         within = Path(parent).relative_to(folder).as_posix()
         yield from (n if within == "." else f"{within}/{n}" for n in filter(_is_video, files))
 

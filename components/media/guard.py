@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
 
-from components.errors import InputError, VideoError
+from components.errors import BugError, InputError, VideoError, for_another_process
 from components.locations import Location
 from components.transfer import local_copy
 
@@ -45,16 +45,20 @@ class Guarded(Generic[T]):
         self._copies, self._copy = contextlib.ExitStack(), dict[object, Path]()
 
     def __call__(self, video: Location, *arguments: Any, keep_copy: bool = False) -> T:
-        """Any failure is a `VideoError`. keep_copy: of a bucket's video, for the next call."""
-        file: Location = video
+        """Raises `VideoError` where the video is at fault, and `BugError` where the code is.
+
+        With `keep_copy`, a video that was fetched from a bucket is kept for the next call.
+        """
         try:
             if (key := (video, isinstance(video, Path) or video.stat())) not in self._copy:
                 self._drop_copy()
                 self._copy[key] = self._copies.enter_context(local_copy(video))
+        except (OSError, InputError) as error:
+            raise VideoError(VideoError.describe(video, error)) from None
+        try:
             return self._ask(file := self._copy[key].absolute(), arguments)
-        except Exception as error:
-            message = VideoError.describe(video, error).replace(str(file), str(video))
-            raise VideoError(message) from None
+        except VideoError as error:
+            raise VideoError(str(error).replace(str(file), str(video))) from None
         finally:
             if not keep_copy:
                 self._drop_copy()
@@ -75,7 +79,7 @@ class Guarded(Generic[T]):
                         f"stopped. Replace the file, or raise {TIMEOUT_VARIABLE}."
                     )
                 child.pulse[0] = 0
-            answer: T | VideoError = child.pipe.recv()
+            answer: T | InputError | BugError = child.pipe.recv()
             self._child = child
         except (EOFError, OSError):
             raise VideoError(
@@ -84,7 +88,7 @@ class Guarded(Generic[T]):
         finally:
             if not self._child:
                 child.end()
-        if isinstance(answer, VideoError):
+        if isinstance(answer, InputError | BugError):
             raise answer
         return answer
 
@@ -126,9 +130,18 @@ def _serve(work: Callable[..., Any], pipe: Connection, pulse: memoryview, parent
             try:
                 pipe.send(work(file, *arguments))
             except Exception as error:
-                pipe.send(VideoError(VideoError.describe(file, error)))
+                pipe.send(_blamed(file, error))
     finally:
         os._exit(1)
+
+
+def _blamed(video: Path, error: Exception) -> InputError | BugError:
+    """Only what reading this very file can cause counts against it."""
+    if isinstance(error, OSError) and str(error.filename) == str(video):
+        return VideoError(VideoError.describe(video, error))
+    if isinstance(error, MemoryError):
+        return VideoError(f"{video} needs more memory than is free. Scale it down.")
+    return for_another_process(error)
 
 
 def _release_descriptors(keep: int) -> None:

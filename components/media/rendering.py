@@ -36,15 +36,11 @@ class Renderer:
         self._matrix = (
             (1, 0, 0, 1)
             if matrix is None
-            else np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]].tolist()
+            else np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]].tolist()
         )
-        a, b, c, d = self._matrix
+        a, b, *_ = self._matrix
         shown = max(1, round(first.width * pixel_aspect)), first.height
         self._shown_size = (shown[::-1] if abs(b) > abs(a) else shown) if stretches else None
-        is_mirrored = a * d - b * c < 0
-        self.is_plain = not (
-            stretches or is_mirrored or first.interlaced_frame or first.color_trc in _HDR
-        )
 
     def stretched(self, picture: Picture) -> Picture:
         """To square pixels. By Lanczos, since any blur shows in a network's features."""

@@ -51,9 +51,10 @@ def _chunks(path: Path, rate: int, size: int, span: Span | None) -> Iterator[Sou
         if track is None:
             return
         origin = float((video.start_time or 0) * (video.time_base or 0))
+        wanted = packets(container, track)
         if span and span.start > _RUN_UP_SECONDS and is_seekable(path, container):
-            container.seek(int((origin + span.start - _RUN_UP_SECONDS) * av.time_base))
-        frames = _frames(container, track, path)
+            wanted = _packets_from(container, track, origin + span.start - _RUN_UP_SECONDS)
+        frames = _frames(wanted, track, path)
         if (first := next(frames, None)) is None:
             return
         seconds = 0.0 if first.time is None else first.time - origin
@@ -82,10 +83,23 @@ def _between(parts: Iterator[Samples], first: float, last: float) -> Iterator[Sa
         passed += len(samples)
 
 
-def _frames(container: Any, track: Any, path: Path) -> Iterator[av.AudioFrame]:
+def _packets_from(container: Any, track: Any, seconds: float) -> Iterator[Any]:
+    """A seek by the pictures goes back to a keyframe, which may be the video's only one."""
+    ticks = int(seconds / track.time_base)
+    if "mp4" in container.format.name:  # whose index covers the sound too
+        for other in container.streams:
+            other.discard = other.discard if other is track else av.stream.Discard.all
+        container.seek(ticks, stream=track)
+    else:
+        container.seek(int(seconds * av.time_base))
+    found = packets(container, track)
+    return itertools.dropwhile(lambda own: own and own.pts is not None and own.pts < ticks, found)
+
+
+def _frames(wanted: Iterator[Any], track: Any, path: Path) -> Iterator[av.AudioFrame]:
     """A few packets that don't decode are usual where a track was cut, as MP3's first often is."""
     decoded, damaged = 0, 0
-    for packet in packets(container, track) if track.codec_context else ():
+    for packet in wanted if track.codec_context else ():
         try:
             frames = track.decode(packet)
         except av.FFmpegError:

@@ -17,6 +17,9 @@ class Span(NamedTuple):
         return f"#t={start},{end.replace('inf', '')}"
 
 
+WHOLE = Span(0, float("inf"))
+
+
 class Footage(NamedTuple):
     """A video, or a part of one."""
 

@@ -12,12 +12,12 @@ class Cider:
         self._references = references
         clips = len(references.per_clip)
         # The last entry serves n-grams that no reference has, which count as seen once.
-        self._rarity = [
+        self.rarity = [
             np.log(clips / np.append(references.clips_with(order), 1)) for order in range(ORDERS)
         ]
         self.vectors = [
-            self.vectorise(order, rows, len(references.lengths))
-            for order, rows in enumerate(references.counts)
+            vectorise(rarity, rows, len(references.lengths))
+            for rarity, rows in zip(self.rarity, references.counts, strict=True)
         ]
         self.has_weights = any(weights.any() for weights, _ in self.vectors)
 
@@ -31,7 +31,7 @@ class Cider:
         other = np.arange(len(owner)) + (firsts - starts)[owner]
         similarity = np.zeros(len(owner))
         for order, (own_row, their_row) in enumerate(candidates.matches):
-            own, own_norms = self.vectorise(order, candidates.counts[order], len(sizes))
+            own, own_norms = vectorise(self.rarity[order], candidates.counts[order], len(sizes))
             theirs, their_norms = self.vectors[order]
             clipped = np.minimum(own[own_row], theirs[their_row]) * theirs[their_row]
             shift = (starts - firsts)[candidates.counts[order].sentence[own_row]]
@@ -42,11 +42,12 @@ class Cider:
         similarity *= length_agreement(candidates.lengths[owner], references.lengths[other])
         return np.asarray(10 * np.add.reduceat(similarity, starts) / (ORDERS * sizes))
 
-    def vectorise(self, order: int, rows: Counts, sentences: int) -> tuple[Reals, Reals]:
-        """Each row's TF-IDF weight, and each sentence's norm (1 where it would be 0)."""
-        weights = rows.times * self._rarity[order].take(rows.ngram, mode="clip")
-        norms = np.sqrt(np.bincount(rows.sentence, weights**2, sentences))
-        return weights, np.where(norms > 0, norms, 1)
+
+def vectorise(rarity: Reals, rows: Counts, sentences: int) -> tuple[Reals, Reals]:
+    """Each row's TF-IDF weight, and each sentence's norm (1 where it would be 0)."""
+    weights = rows.times * rarity.take(rows.ngram, mode="clip")
+    norms = np.sqrt(np.bincount(rows.sentence, weights**2, sentences))
+    return weights, np.where(norms > 0, norms, 1)
 
 
 def length_agreement(lengths: Ints, others: Ints) -> Reals:

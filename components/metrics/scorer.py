@@ -15,7 +15,8 @@ from components.metrics.measured import Measured, with_count
 from components.metrics.ngrams import Reals, References
 from components.metrics.rouge import rouge_l
 from components.metrics.spice import spice
-from components.text.tokens import TOKENIZER, tokenize
+from components.text.scripts import has_other_script
+from components.text.tokens import TOKENIZER, TOKENIZER_OF_ALL_SCRIPTS, tokenize
 
 if TYPE_CHECKING:
     from components.metrics.meteor.statistics import Meteor
@@ -39,11 +40,13 @@ class Scorer:
 
     def __init__(self, references: Iterable[Sequence[str]]) -> None:
         """references: for each clip, one or more sentences."""
-        self._by_clip = []
+        self._by_clip, self._tokenizer = [], TOKENIZER
         for number, clip in enumerate(references):
             if isinstance(clip, str) or not len(clip):
                 raise InputError(f"references[{number}] must be a list of one or more sentences.")
             self._by_clip.append(list(map(tokenize, clip)))
+            if any(map(has_other_script, clip)):
+                self._tokenizer = TOKENIZER_OF_ALL_SCRIPTS
         if not self._by_clip:
             raise InputError("There are no references. Give at least one clip's.")
 
@@ -90,7 +93,7 @@ class Scorer:
         """Scores can be compared when their signatures are equal."""
         clips = sorted("\t".join(sorted(map(" ".join, clip))) for clip in self._by_clip)
         references = hashlib.sha256("\n".join(clips).encode()).hexdigest()[:16]
-        parts = [f"tok:{TOKENIZER}", *(_VERSIONS[name] for name in metrics)]
+        parts = [f"tok:{self._tokenizer}", *(_VERSIONS[name] for name in metrics)]
         return "|".join([*parts, f"split:{split}", f"clips:{len(clips)}", f"refs:{references}"])
 
     @property

@@ -63,7 +63,7 @@ class Captioner(nn.Module, ABC):
         self.standardise.fit({name: table.values for name, table in training.streams.items()})
         self.standardise.keeps_seconds = all(table.is_timed for table in training.streams.values())
         if self.config.neighbours:
-            self.neighbours = Neighbours.of(training, self.config.neighbours)
+            self.neighbours = Neighbours.of(training, self.config.neighbours, self.tokenizer)
         if training.corpus:
             self.use_corpus(training.corpus)
 
@@ -83,7 +83,7 @@ class Captioner(nn.Module, ABC):
     def load_files(self, folder: Path) -> None:
         """Reads what `save_files` wrote beside the tokenizer."""
         if self.config.neighbours:
-            self.neighbours = Neighbours.load(folder)
+            self.neighbours = Neighbours.load(folder, self.tokenizer)
 
     def phases(self, epochs: int) -> list[Phase]:
         return [Phase(epochs, self.loss)]

@@ -8,6 +8,7 @@ from typing import Literal, Self
 from components.decoding.config import DecodeConfig
 from components.extractors.feature_set import Stream, role_of
 from components.extractors.weights import pinned_stream
+from components.locations import BucketPath
 from components.progress import note_once
 from components.retrieval.config import MOST_NEIGHBOURS, USUAL_NEIGHBOURS, CorpusConfig, CorpusFiles
 from components.settings import Settings, bounded
@@ -171,14 +172,21 @@ class RetrievalGuidedConfig(WordConfig):
 
     def resolved(self) -> Self:
         pinned = pinned_stream(Stream(self.language_model), text=True)
-        return replace(self, language_model=str(pinned.network))
+        files = tuple(
+            path.address() if isinstance(path, BucketPath) else str(path.absolute())
+            for path in self.corpus.paths()
+        )
+        corpus = replace(self.corpus, files=files)
+        return replace(self, language_model=str(pinned.network), corpus=corpus)
 
     def remarks(self, streams: Collection[str]) -> list[str]:
-        if self.beta:
-            return []
-        return [
-            "model.beta=0 leaves GPT-2 untrained. For the draft alone, add decode.writer=draft."
-        ]
+        held = "the sentences of its corpus" if self.corpus.files else "your training captions"
+        remarks = [f"This model retrieves, so its folder holds {held}. Sharing it shares them."]
+        if not self.beta:
+            remarks.append(
+                "model.beta=0 leaves GPT-2 untrained. For the draft alone, add decode.writer=draft."
+            )
+        return remarks
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,10 @@ from components.models.joining import mean_over_steps
 from components.models.recurrent import AttentiveLSTM, LayerState
 from components.models.word_captioner import WordCaptioner
 from components.retrieval.corpus import Match
+from components.text.tokens import detokenize
 from components.text.vocabulary import Tokenizer
 
-_SHOWN_NEIGHBOURS = 3
+_SHOWN_PHRASES = 3
 # A word's predicted share is smoothed towards its usual one, so that no word is ruled out.
 _USUAL_WEIGHT, _LEAST_SHARE = 0.3, 0.002
 _RARE_SHARE, _SURPRISE_SCALE = 0.01, 4.0
@@ -71,12 +72,12 @@ class Flagship(WordCaptioner):
         return self._decode(inputs.data, rows_per_step, state.select(captions.clip_rows))[0]
 
     def explain(self, clip: Batch, tokens: Sequence[int], config: Any) -> Explanation:
-        """The first caption of the training clips that weigh most, with their weights."""
+        """The phrases that similar training clips vote for most, with their votes."""
         if not self.neighbours:
             return Explanation({})
-        weights, rows = self.neighbours.weights(clip)[0].sort(descending=True)
-        best = zip(rows[:_SHOWN_NEIGHBOURS].tolist(), weights.tolist(), strict=False)
-        return Explanation({}, None, [Match(self.neighbours.captions[r][0], w) for r, w in best])
+        weights = self.neighbours.weights(clip)[0].cpu().numpy()
+        phrases = self.neighbours.cider.favoured_phrases(weights, _SHOWN_PHRASES)
+        return Explanation({}, None, [Match(detokenize(words), vote) for words, vote in phrases])
 
     def _pooled(self, steps: Steps) -> Tensor:
         """The mean's direction, at unit variance. In training, of a random part of the steps."""
@@ -105,10 +106,9 @@ class Flagship(WordCaptioner):
         """(training clips, vocabulary): how many of a clip's captions have the word."""
         assert self.neighbours
         with torch.inference_mode(False):  # training may use it after validation has made it
-            shares = torch.zeros(len(self.neighbours.captions), len(self.tokenizer))
-            for row, captions in zip(shares, self.neighbours.captions, strict=True):
-                for caption in captions:
-                    row[list(set(self.tokenizer.encode(caption)))] += 1 / len(captions)
+            shares = torch.zeros(len(self.neighbours.keys), len(self.tokenizer))
+            clips, tokens, values = torch.from_numpy(self.neighbours.token_shares).T
+            shares[clips.long(), tokens.long()] = values
         return shares
 
     def _decode(

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -10,10 +11,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from components.datasets.table import bare_name
-from components.errors import InputError
 from components.extractors.feature_set import Stream
 from components.extractors.weights import pinned_stream
-from components.files import read_json, require_version, write_json
+from components.files import damaged, read_record, write_record
 from components.locations import Location
 from components.retrieval.encoder import SentenceEncoder
 from components.retrieval.index import MOST_MATCHES, on_best_device
@@ -21,6 +21,7 @@ from components.transfer import written_atomically
 
 FORMAT_VERSION = 1
 _SENTENCES, _INDEX = "corpus.json", "corpus.faiss"
+_REMEDY = "Copy the model folder again, or delete the folder if it is under corpora/."
 
 
 class Match(NamedTuple):
@@ -60,29 +61,27 @@ class Corpus:
     def save(self, folder: Location) -> None:
         import faiss
 
+        index = faiss.serialize_index(self.index)
         with written_atomically(folder / _INDEX) as draft:
-            faiss.serialize_index(self.index).tofile(draft)
-        stored = {"network": asdict(self.network), "sentences": self.sentences}
+            draft.write_bytes(index.data)
+        stored: dict[str, Any] = {"network": asdict(self.network), "sentences": self.sentences}
+        stored |= {"owners": self.owners, "index_checksum": zlib.crc32(index.data)}
         # Last, since this file is what makes the folder a corpus.
-        write_json(
-            folder / _SENTENCES, {"format_version": FORMAT_VERSION, **stored, "owners": self.owners}
-        )
+        write_record(folder / _SENTENCES, FORMAT_VERSION, stored)
 
     @classmethod
     def load(cls, folder: Location) -> Self:
         import faiss
 
-        stored = read_json(folder / _SENTENCES)
-        require_version(stored.get("format_version"), FORMAT_VERSION, folder / _SENTENCES)
+        stored = read_record(folder / _SENTENCES, range(1, FORMAT_VERSION + 1), _REMEDY)
         try:
-            index = faiss.deserialize_index(np.frombuffer((folder / _INDEX).read_bytes(), np.uint8))
+            data = (folder / _INDEX).read_bytes()
+            is_sound = stored.get("index_checksum") in (None, zlib.crc32(data))
+            index = faiss.deserialize_index(np.frombuffer(data, np.uint8)) if is_sound else None
         except (OSError, RuntimeError):
             index = None
         if index is None or index.ntotal != len(stored["sentences"]):
-            raise InputError(
-                f"{folder / _INDEX} is missing or damaged. Copy the model folder again, "
-                "or delete the folder if it is under corpora/."
-            )
+            raise damaged(folder / _INDEX, _REMEDY)
         return cls(stored["sentences"], stored["owners"], Stream(**stored["network"]), index)
 
     @staticmethod

@@ -1,32 +1,39 @@
-"""Training clips and their captions, kept so that a new clip can borrow from those like it.
+"""What is kept of the training clips, so that a new clip can borrow from those like it.
+
+That is their mean features, and the statistics of words and phrases that several of them share.
+No caption and no clip's name is stored, since sharing a model would share those.
 
 A clip's weights over them are kernel ridge regression's. Unlike the nearest few, these count ten
 near copies of one scene as one, and subtract what neighbours have that the clip lacks.
 """
 
 import functools
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from components.errors import InputError
 from components.extractors.feature_set import role_of
-from components.files import read_json, require_version, write_json
+from components.files import read_record, write_record
 from components.metrics.expected_cider import ExpectedCider
 from components.models.batch import Batch, Steps
 from components.models.joining import mean_over_steps
-from components.text.tokens import tokenize
+from components.progress import note_once
+from components.text.vocabulary import Tokenizer
 from components.training.clips import ClipSet
 
-FORMAT_VERSION = 1
-_CAPTIONS, _TENSORS = "neighbours.json", "neighbours.safetensors"
+FORMAT_VERSION = 2
+LEAST_CLIPS = 3  # that must share a word or a phrase, or it is forgotten
+_WORDS, _ARRAYS = "neighbours.json", "neighbours.safetensors"
+_GEOMETRY = ("centre", "keys", "precision")
 _CLIPS_PER_CHUNK = 256
 _RIDGE = 0.1
 _SIDE_STREAM_WEIGHT = 0.3  # beside an image stream's 1
@@ -35,14 +42,15 @@ _SAME_CLIP = 0.9999
 
 @dataclass(eq=False)
 class Neighbours:
-    ids: list[str]
-    captions: list[list[str]]
+    cider: ExpectedCider
+    token_shares: NDArray[np.float32]  # rows of a clip, a token, and the share of captions with it
     centre: Tensor  # (all streams' widths,)
     keys: Tensor  # (clips, all streams' widths)
     precision: Tensor  # (clips, clips): the inverse of the ridged kernel
+    ids: Sequence[str] = ()  # known only during training
 
     @classmethod
-    def of(cls, training: ClipSet, most: int) -> Self:
+    def of(cls, training: ClipSet, most: int, tokenizer: Tokenizer) -> Self:
         rows = np.linspace(0, len(training) - 1, min(len(training), most)).round().astype(int)
         chunks = np.array_split(rows, 1 + len(rows) // _CLIPS_PER_CHUNK)
         means = [_means(training.batch(chunk.tolist()).streams) for chunk in chunks]
@@ -51,8 +59,8 @@ class Neighbours:
         keys = _keys(streams, centre)
         ridged = _kernel(keys @ keys.T).double() + _RIDGE * torch.eye(len(keys))
         precision = torch.cholesky_inverse(torch.linalg.cholesky(ridged)).float().contiguous()
-        captions = [list(training.references[row]) for row in rows]
-        return cls([training.ids[row] for row in rows], captions, centre, keys, precision)
+        statistics = _statistics([training.references[row] for row in rows], tokenizer, LEAST_CLIPS)
+        return cls(*statistics, centre, keys, precision, [training.ids[row] for row in rows])
 
     def weights(self, batch: Batch, by_id: bool = False) -> Tensor:
         """(batch's clips, kept clips), each row summing to 1. No clip borrows from itself.
@@ -78,27 +86,24 @@ class Neighbours:
         spare = (1 - weights.sum(1, keepdim=True)) / others.sum(1, keepdim=True).clamp(min=1)
         return weights + spare * others
 
-    @functools.cached_property
-    def cider(self) -> ExpectedCider:
-        return ExpectedCider([list(map(tokenize, own)) for own in self.captions])
-
     def save(self, folder: Path) -> None:
-        tensors = {name: getattr(self, name).cpu() for name in ("centre", "keys", "precision")}
-        save_file(tensors, folder / _TENSORS)
-        stored = {"format_version": FORMAT_VERSION, "ids": self.ids, "captions": self.captions}
-        write_json(folder / _CAPTIONS, stored)
+        geometry = {name: getattr(self, name).cpu().numpy() for name in _GEOMETRY}
+        save_file(geometry | self.cider.arrays | {"tokens": self.token_shares}, folder / _ARRAYS)
+        write_record(folder / _WORDS, FORMAT_VERSION, {"words": self.cider.words})
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        stored = read_json(folder / _CAPTIONS)
-        require_version(stored.get("format_version"), FORMAT_VERSION, folder / _CAPTIONS)
-        try:
-            tensors = {name: own.clone() for name, own in load_file(folder / _TENSORS).items()}
-        except (SafetensorError, OSError):
-            raise InputError(
-                f"{folder / _TENSORS} is missing or damaged. Copy the model folder again."
-            ) from None
-        return cls(stored["ids"], stored["captions"], **tensors)
+    def load(cls, folder: Path, tokenizer: Tokenizer) -> Self:
+        stored = read_record(folder / _WORDS, range(1, FORMAT_VERSION + 1), "Copy it again.")
+        arrays = load_file(folder / _ARRAYS)
+        geometry: Any = [torch.tensor(arrays.pop(name)) for name in _GEOMETRY]
+        if stored["format_version"] == FORMAT_VERSION:
+            tokens = arrays.pop("tokens")
+            return cls(ExpectedCider(stored["words"], arrays), tokens, *geometry)
+        note_once(
+            f"This model is from reelcap 0.4.0, and its {_WORDS} holds its training captions. "
+            "Train it again before you share it."
+        )
+        return cls(*_statistics(stored["captions"], tokenizer, 1), *geometry)
 
     def __deepcopy__(self, _: Any) -> Self:
         return self  # copies of a model share it
@@ -106,6 +111,22 @@ class Neighbours:
     @functools.cached_property
     def _rows(self) -> dict[str, int]:
         return {id_: row for row, id_ in enumerate(self.ids)}
+
+
+def _statistics(
+    captions: Sequence[Sequence[str]], tokenizer: Tokenizer, least_clips: int
+) -> tuple[ExpectedCider, NDArray[np.float32]]:
+    uses = [Counter(t for text in clip for t in set(tokenizer.encode(text))) for clip in captions]
+    clips_with = Counter(token for counts in uses for token in counts)
+    shares = [
+        (row, token, times / len(captions[row]))
+        for row, counts in enumerate(uses)
+        for token, times in sorted(counts.items())
+        if clips_with[token] >= least_clips
+    ]
+    words = [list(map(tokenizer.words_of, clip)) for clip in captions]
+    cider = ExpectedCider.from_captions(words, least_clips)
+    return cider, np.array(shares, np.float32).reshape(-1, 3)
 
 
 def _means(streams: dict[str, Steps]) -> dict[str, Tensor]:

@@ -11,7 +11,7 @@ from components.errors import InputError
 from components.extractors.feature_set import Stream
 from components.extractors.weights import network_folder, pinned_stream
 from components.files import read_json, read_text, write_json
-from components.text.tokens import normalise
+from components.text.tokens import normalise, tokenize
 
 _TOKENIZER, _LANGUAGE_MODEL = "tokenizer.json", "language_model.json"
 _MOST_TOKENS = 256  # of a sentence; GPT-2 has only so many positions
@@ -36,6 +36,7 @@ class Subwords:
         self.never_generated: Sequence[int] = [
             place for place, text in enumerate(texts) if not text.isprintable()
         ]
+        self.tokens_per_word = 1
 
     @classmethod
     def pretrained(cls, name: str, limited: bool) -> "Subwords":
@@ -63,6 +64,9 @@ class Subwords:
 
     def __len__(self) -> int:
         return len(self.kept)
+
+    def words_of(self, sentence: str) -> list[str]:
+        return tokenize(sentence)
 
     def encode(self, sentence: str) -> list[int]:
         encoding = self._whole.encode(_as_caption(sentence), add_special_tokens=False)

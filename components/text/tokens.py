@@ -2,16 +2,19 @@
 
 The words are those of pycocoevalcap: Stanford's Penn Treebank tokenizer, in lower case, without
 punctuation. Each sentence is taken alone, whereas the Java tokenizer peeks at the next line.
+Other scripts than Latin are first prepared by `components.text.scripts`.
 """
 
 import functools
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
 
 from components.text.ptb_rules import Rule, peeks_ahead, rules, stand_in
+from components.text.scripts import CHARACTERS_PER_WORD, is_character, with_spaces, without_spaces
 
-TOKENIZER = "ptb-1"
+TOKENIZER, TOKENIZER_OF_ALL_SCRIPTS = "ptb-1", "ptb-1+char-1"
 
 _PUNCTUATION = frozenset(["''", "'", "``", "`", ".", "?", "!", ",", ":", "-", "--", "...", ";"])
 _PLAIN = re.compile(r"[a-z ]*")
@@ -29,6 +32,17 @@ _BRACKETS = {
 
 
 def tokenize(sentence: str) -> list[str]:
+    return treebank_words(with_spaces(sentence))
+
+
+def word_count(sentence: str) -> int:
+    """In an unspaced script, a few characters count as one word."""
+    tokens = tokenize(sentence)
+    characters = 0 if sentence.isascii() else sum(map(is_character, tokens))
+    return len(tokens) - characters + math.ceil(characters / CHARACTERS_PER_WORD)
+
+
+def treebank_words(sentence: str) -> list[str]:
     if _PLAIN.fullmatch(sentence) and _FUSED.isdisjoint(words := sentence.split()):
         return words  # nine captions in ten
     chunks = unicodedata.normalize("NFC", sentence).split()
@@ -40,6 +54,10 @@ def tokenize(sentence: str) -> list[str]:
 
 def detokenize(words: Iterable[str]) -> str:
     """Readable text that tokenizes to the same words."""
+    return without_spaces(treebank_text(words))
+
+
+def treebank_text(words: Iterable[str]) -> str:
     text = _SPLIT_WORD.sub(lambda found: found[0].replace(" ", ""), " ".join(words))
     for token, bracket in _BRACKETS.items():
         text = text.replace(token, bracket).replace(token.strip(), bracket)

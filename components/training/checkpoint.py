@@ -1,17 +1,20 @@
 """A checkpoint: one safetensors file that any engine and any number of workers can resume."""
 
 import json
+import zlib
 from dataclasses import asdict, dataclass, field
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from components.files import require_version
+from components.files import damaged, require_version
 from components.locations import Location
+from components.training.config import CHECKPOINT_VERSION
 from components.transfer import local_copy, written_atomically
 
-FORMAT_VERSION = 1
+_REMEDY = "Delete it, and the same command trains from the start."
 
 TensorGroups = dict[str, dict[str, Tensor]]
 
@@ -35,7 +38,8 @@ def save_checkpoint(path: Location, position: Position, groups: TensorGroups) ->
         for group, named in groups.items()
         for name, tensor in named.items()
     }
-    metadata = {"format_version": str(FORMAT_VERSION), "position": json.dumps(asdict(position))}
+    metadata = {"format_version": str(CHECKPOINT_VERSION), "position": json.dumps(asdict(position))}
+    metadata["checksum"] = _checksum(metadata["position"], tensors)
     with written_atomically(path) as draft:
         try:
             save_file(tensors, draft, metadata)
@@ -44,10 +48,25 @@ def save_checkpoint(path: Location, position: Position, groups: TensorGroups) ->
 
 
 def load_checkpoint(path: Location) -> tuple[Position, TensorGroups]:
+    try:
+        with local_copy(path) as local, safe_open(local, "pt") as file:
+            metadata = file.metadata() or {}
+            version, position = metadata["format_version"], metadata["position"]
+            require_version(version, range(CHECKPOINT_VERSION, CHECKPOINT_VERSION + 1), path)
+            tensors = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
+    except (SafetensorError, KeyError):
+        raise damaged(path, _REMEDY) from None
+    if metadata.get("checksum") != _checksum(position, tensors):
+        raise damaged(path, _REMEDY)
     groups: TensorGroups = {}
-    with local_copy(path) as local, safe_open(local, "pt") as file:
-        require_version(file.metadata().get("format_version"), FORMAT_VERSION, path)
-        for key in file.keys():  # noqa: SIM118 (not a mapping)
-            group, name = key.split(":", 1)
-            groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
-        return Position(**json.loads(file.metadata()["position"])), groups
+    for key, tensor in tensors.items():
+        group, name = key.split(":", 1)
+        groups.setdefault(group, {})[name] = tensor
+    return Position(**json.loads(position)), groups
+
+
+def _checksum(position: str, tensors: dict[str, Tensor]) -> str:
+    value = zlib.crc32(position.encode())
+    for name in sorted(tensors):
+        value = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, value)
+    return f"{value:08x}"

@@ -1,5 +1,6 @@
 """Clips' features, held where batches are quickest to cut from."""
 
+import hashlib
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -64,6 +65,10 @@ class StreamTable:
     def is_timed(self) -> bool:
         return self._seconds is not None
 
+    def bytes_of(self, position: int) -> bytes:
+        start = int(self._starts[position])
+        return self.values[start : start + int(self._lengths[position])].cpu().numpy().tobytes()
+
     def take(self, positions: Sequence[int]) -> Steps:
         chosen = torch.as_tensor(positions)
         lengths = self._lengths[chosen]
@@ -91,6 +96,12 @@ class ClipSet:
     @property
     def widths(self) -> dict[str, int]:
         return {name: table.values.shape[1] for name, table in self.streams.items()}
+
+    def feature_marks(self) -> list[str]:
+        """For each clip, a hash of all its features."""
+        tables = [self.streams[name] for name in sorted(self.streams)]
+        joined = (b"".join(table.bytes_of(row) for table in tables) for row in range(len(self)))
+        return [hashlib.sha256(features).hexdigest()[:16] for features in joined]
 
     def batch(self, positions: Sequence[int], view: int = 0) -> Batch:
         """view: any number, since it cycles through the plain view and the augmented ones."""

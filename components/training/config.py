@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from components.settings import Settings, bounded
-from components.text.tokens import tokenize
+from components.text.tokens import word_count
 
 # These say how training is run, not what it computes, so they may change when it resumes.
 PLACEMENT_FIELDS = ("workers", "engine", "zero_stage")
+CHECKPOINT_VERSION = 2  # part of a checkpoint's key, so that an older one is never resumed
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class TrainConfig(Settings):
             raise ValueError("train.engine=torch runs on one device. Set train.workers=1.")
 
     def admits(self, caption: str) -> bool:
-        return self.min_words <= len(tokenize(caption)) <= self.max_words
+        return self.min_words <= word_count(caption) <= self.max_words
 
     def learning_rate_at(self, step: int, steps: int) -> float:
         warmed = min(1.0, (step + 1) / (self.warmup_share * steps + 1))

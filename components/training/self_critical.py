@@ -26,7 +26,8 @@ class SelfCritical:
     def __call__(self, batch: CaptionedBatch) -> Tensor:
         model, clips, ends = self._model, len(batch.clip_ids), self._model.tokenizer
         with torch.no_grad():
-            chances = torch.rand(clips, _DRAWS, _MOST_WORDS, dtype=torch.float64)
+            longest = _MOST_WORDS * model.tokenizer.tokens_per_word
+            chances = torch.rand(clips, _DRAWS, longest, dtype=torch.float64)
             by_clip = draw_captions(model.eval(), model.encode(batch), chances)
         drawn = [row for rows in by_clip for row in rows]
         rewards = torch.from_numpy(self.rewards(batch, drawn)).view(clips, _DRAWS)

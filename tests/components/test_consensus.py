@@ -17,6 +17,7 @@ from components.metrics.expected_cider import ExpectedCider
 from components.metrics.ngrams import References
 from components.metrics.scorer import Scorer
 from components.retrieval.neighbours import Neighbours, _kernel
+from components.text.vocabulary import Vocabulary
 from components.training.clips import ClipSet, Room, StreamTable
 from components.training.loop import Trainer
 from components.training.self_critical import SelfCritical
@@ -43,13 +44,13 @@ def test_cider_of_any_clips_candidates_is_that_of_one_for_each_clip(by_clip, can
 def test_expected_cider_is_the_weighted_mean_of_real_cider(by_clip, sentence):
     references, weights = References(by_clip), np.linspace(-0.2, 1, len(by_clip))
     each = Cider(references).per_clip(references.match([sentence] * len(by_clip)))
-    [expected] = ExpectedCider(by_clip).against_clips([sentence], weights)
+    [expected] = ExpectedCider.from_captions(by_clip).against_clips([sentence], weights)
     # Only the length penalty is averaged apart, and these lengths differ by 4 at most.
     assert expected == pytest.approx(weights @ each, abs=0.2 * np.abs(weights) @ each + 1e-9)
 
 
 def test_a_draw_gets_no_vote_from_itself():
-    cider = ExpectedCider([[own.split()] for own in SENTENCES])
+    cider = ExpectedCider.from_captions([[own.split()] for own in SENTENCES])
     drawn = [own.split() for own in ("a dog runs", "a dog sleeps", "rain falls")]
     runs, sleeps, alone = cider.against_each_other(drawn, np.array([3, 1, 1]))
     assert runs > sleeps > alone == pytest.approx(0)
@@ -57,13 +58,13 @@ def test_a_draw_gets_no_vote_from_itself():
 
 
 def test_a_word_that_never_ends_a_caption_dangles():
-    cider = ExpectedCider([[f"a man cooks with a pan{n}".split()] for n in range(40)])
+    cider = ExpectedCider.from_captions([[f"a man cooks with a pan{n}".split()] for n in range(40)])
     assert [cider.dangles(own.split()) for own in ("cooks with a", "a pan3", "zebra")] == [1, 0, 0]
 
 
 def test_leaving_a_clip_out_equals_the_regression_without_it():
     clips = make_clips(widths=STREAMS)
-    kept = Neighbours.of(clips, 99)
+    kept = Neighbours.of(clips, 99, Vocabulary())
     kernel = _kernel(kept.keys @ kept.keys.T)
     for by_id in (False, True):
         weights = kept.weights(clips.batch(range(len(clips))), by_id)
@@ -77,7 +78,8 @@ def test_leaving_a_clip_out_equals_the_regression_without_it():
 
 
 @pytest.mark.parametrize("training", [True, False])
-def test_the_flagship_never_sees_a_clips_own_captions(training):
+def test_the_flagship_never_sees_a_clips_own_captions(training, monkeypatch):
+    monkeypatch.setattr("components.retrieval.neighbours.LEAST_CLIPS", 1)
     clips = make_clips([("zebra",), *((own,) for own in SENTENCES)], (("image", 2),))
     model = make_variant("flagship/small", clips).train(training)
     zebra = model._predicted_words(clips.batch(range(7)))[1][:, model.tokenizer.encode("zebra")[0]]
@@ -124,7 +126,7 @@ def test_the_neighbours_vote_outweighs_the_samples():
     either = clips([said] * 8)
     config = replace(QUICK, epochs=30, learning_rate=0.01)
     model = Trainer(make_variant("stacked-lstm/paper", either), either, None, config, 0).run().model
-    model.neighbours = Neighbours.of(clips([(own,) for own in said * 4]), 99)
+    model.neighbours = Neighbours.of(clips([(own,) for own in said * 4]), 99, model.tokenizer)
     assert tuple(generate_captions(model, clips(()), type(model.greedy())(samples=64))) == said * 4
 
 

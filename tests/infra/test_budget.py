@@ -6,7 +6,6 @@ from components.errors import InputError
 from infra.budget import (
     Pool,
     Resources,
-    bundles,
     extraction_pools,
     is_outgrown,
     launcher_pool,
@@ -17,9 +16,9 @@ from infra.budget import (
 NODES = st.lists(st.integers(1, 64), min_size=1, max_size=6)
 
 
-def fits(parts, nodes):
-    """Whether parts of one size can be placed, none across two nodes."""
-    cpus = [part["CPU"] for part in parts if part.get("CPU")]
+def fits(pools, nodes):
+    """Whether workers of one size can be placed, none across two nodes."""
+    cpus = [pool.cpus for pool in pools if pool.cpus for _ in range(pool.workers)]
     return not cpus or sum(node // max(cpus) for node in nodes) >= len(cpus)
 
 
@@ -27,8 +26,8 @@ def fits(parts, nodes):
 def test_extraction_always_fits(nodes, gpus, memory, batches, apart):
     pools = extraction_pools(Resources(sum(nodes), gpus, memory, tuple(nodes)), batches, apart)
     assert len(pools) == 1 + (apart or gpus > 0) and all(pool.workers >= 1 for pool in pools)
-    assert fits(bundles(pools), nodes)
-    assert sum(p.workers * p.cpus for p in pools) == sum(b.get("CPU", 0) for b in bundles(pools))
+    assert fits(pools, nodes)
+    assert sum(p.workers * p.cpus for p in pools) <= sum(nodes)
     assert sum(pool.workers * pool.gpus for pool in pools) == min(gpus, batches)
 
 
@@ -37,7 +36,7 @@ def test_no_trainer_or_trial_is_larger_than_a_node(nodes, data):
     resources = Resources(sum(nodes), 0, 2**40, tuple(nodes))
     workers = data.draw(st.integers(1, sum(nodes)))
     for pool in (training_pool(resources, workers), trial_pool(resources, workers, 1)):
-        assert pool.cpus >= 1 and fits(bundles([pool]), nodes)
+        assert pool.cpus >= 1 and fits([pool], nodes)
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from components.text.scripts import has_other_script
+
 _LETTER = "a-zA-ZÀ-ÖØ-öø-žЀ-ӿԀ-ԧ"
 _ALNUM = _LETTER + "0-9"
+_SYMBOL = re.compile(rf"([^{_ALNUM}\s.'`,\-‘’])")
 _STEPS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
-        (rf"([^{_ALNUM}\s.'`,\-‘’])", r" \1 "),
         (r"\.{2,}", r" \g<0> "),
         (r"([^0-9]),([^0-9])", r"\1 , \2"),
         (r"([0-9]),([^0-9])", r"\1 , \2"),
@@ -33,12 +35,18 @@ def normalise(words: Sequence[str]) -> Sequence[str]:
     """words: as `tokenize` gives them."""
     if (joined := "".join(words)).isascii() and joined.isalnum():
         return words
-    text = f" {' '.join(words)} "
+    # The jar takes the letters of most scripts for symbols, so any two sentences would match.
+    spaced = (w if _is_in_other_script(w) else _SYMBOL.sub(r" \1 ", w) for w in words)
+    text = f" {' '.join(spaced)} "
     for pattern, replacement in _STEPS:
         text = pattern.sub(replacement, text)
     split = text.split()
     pairs = zip(split, [*split[1:], ""], strict=False)
     return [part for word, following in pairs for part in _with_period(word, following)]
+
+
+def _is_in_other_script(word: str) -> bool:
+    return has_other_script(word) and not any(map(str.isascii, word))
 
 
 def _with_period(word: str, following: str) -> list[str]:
