@@ -23,6 +23,7 @@ from components.recipe import Recipe
 from components.training.clips import ClipSet, Room
 from components.training.loop import EpochDone, Trainer
 from workflows.preparation import gather_material
+from workflows.recipe_reading import read_recipe
 from workflows.settling import settle
 
 
@@ -66,7 +67,7 @@ def own_curve(recipe: Recipe, training: ClipSet, validation: ClipSet) -> list[tu
 def main(samples: Samples) -> None:
     with new_home():
         *_, set_name = samples.imported()
-        recipe, features = settle("multi-attention", "small", set_name, {}, None)
+        recipe, features = settle(read_recipe("multi-attention", "small"), set_name, {}, None)
         splits = gather_material(load_dataset(samples.msrvtt), features).splits
         clips = [splits[split].load(Room(best_device())) for split in ("train", "val")]
     (theirs, goal), curve = plain_run(recipe, *clips), own_curve(recipe, *clips)

@@ -9,24 +9,34 @@ import typer
 from components.errors import InputError
 from components.locations import Location, location
 
-Dataset = Annotated[str, typer.Argument(help="A dataset's folder, annotation file or YAML.")]
-Model = Annotated[str, typer.Argument(help="A model folder, MLflow run id or models:/ URI.")]
+Dataset = Annotated[str, typer.Argument(description="A dataset's folder, annotation file or YAML.")]
+Model = Annotated[str, typer.Argument(description="A model folder, MLflow run id or models:/ URI.")]
 Overrides = Annotated[
-    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings to override.")
+    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", description="Settings to override.")
 ]
 Videos = Annotated[
-    list[str], typer.Argument(metavar="VIDEO|DIR... [KEY=VALUE]...", help="Videos and settings.")
+    list[str],
+    typer.Argument(metavar="VIDEO|DIR... [KEY=VALUE]...", description="Videos and settings."),
 ]
-ScoredSplit = Annotated[str | None, typer.Option(help="train, val, all, or by default test.")]
-Subset = Annotated[bool, typer.Option("--subset", help="Leave out clips that lack a prediction.")]
-Spice = Annotated[bool, typer.Option("--spice", help="Add SPICE, which needs Java and CoreNLP.")]
+ScoredSplit = Annotated[
+    str | None, typer.Option(description="train, val, all, or by default test.")
+]
+Subset = Annotated[
+    bool, typer.Option("--subset", description="Leave out clips that lack a prediction.")
+]
+Spice = Annotated[
+    bool, typer.Option("--spice", description="Add SPICE, which needs Java and CoreNLP.")
+]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace files that are not as reelcap wrote them.")
+    bool,
+    typer.Option("--overwrite", description="Replace files that are not as reelcap wrote them."),
 ]
 Size = Annotated[
-    Literal["paper", "small"], typer.Option(help="small trains in minutes on 2 cores.")
+    Literal["paper", "small"], typer.Option(description="small trains in minutes on 2 cores.")
 ]
-FEATURES = typer.Option("--features", metavar="SET", help="A feature set's name or YAML file.")
+FEATURES = typer.Option(
+    "--features", metavar="SET", description="A feature set's name or YAML file."
+)
 
 
 def maybe_location(name: str | None) -> Location | None:

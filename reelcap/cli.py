@@ -23,12 +23,14 @@ from reelcap.arguments import (
 from reelcap.running import Json, Verbose, running
 
 app = typer.Typer(
-    help="Train, score and compare video captioners, and caption new videos with them.",
+    description="Train, score and compare video captioners, and caption new videos with them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-features_app = typer.Typer(help="See or free what the feature store holds.", no_args_is_help=True)
+features_app = typer.Typer(
+    description="See or free what the feature store holds.", no_args_is_help=True
+)
 
 
 @app.command()
@@ -52,7 +54,9 @@ def inspect(dataset: Dataset, json: Json = False, verbose: Verbose = False) -> N
 @app.command()
 def keyframes(
     arguments: Videos,
-    sheet: Annotated[str | None, typer.Option(help="Draw a contact sheet (.png, .jpg).")] = None,
+    sheet: Annotated[
+        str | None, typer.Option(description="Draw a contact sheet (.png, .jpg).")
+    ] = None,
     overwrite: Overwrite = False,
     json: Json = False,
     verbose: Verbose = False,
@@ -83,11 +87,12 @@ def extract(
 @app.command("import-features")
 def import_features(
     dataset: Dataset,
-    source: Annotated[str, typer.Argument(help="A folder of .npy files, an .npz or HDF5.")],
-    features: Annotated[str, typer.Option(metavar="SET", help="The set to make or add to.")],
-    stream: Annotated[str, typer.Option(help="The stream's name.")] = "image",
+    source: Annotated[str, typer.Argument(description="A folder of .npy files, an .npz or HDF5.")],
+    features: Annotated[str, typer.Option(metavar="SET", description="The set to make or add to.")],
+    stream: Annotated[str, typer.Option(description="The stream's name.")] = "image",
     network: Annotated[
-        str | None, typer.Option(help="The network that made them, for captioning raw video.")
+        str | None,
+        typer.Option(description="The network that made them, for captioning raw video."),
     ] = None,
     json: Json = False,
     verbose: Verbose = False,
@@ -105,14 +110,18 @@ def import_features(
 @app.command()
 def train(
     recipe: Annotated[
-        str, typer.Argument(help="A recipe's name or YAML file, or a MODEL to train again.")
+        str, typer.Argument(description="A recipe's name or YAML file, or a MODEL to train again.")
     ],
     dataset: Dataset,
     overrides: Overrides = None,
     features: Annotated[str | None, FEATURES] = None,
     size: Size = "paper",
-    init: Annotated[str | None, typer.Option(metavar="MODEL", help="A model to fine-tune.")] = None,
-    out: Annotated[str | None, typer.Option(metavar="DIR", help="The model's folder.")] = None,
+    init: Annotated[
+        str | None, typer.Option(metavar="MODEL", description="A model to fine-tune.")
+    ] = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="DIR", description="The model's folder.")
+    ] = None,
     overwrite: Overwrite = False,
     json: Json = False,
     verbose: Verbose = False,
@@ -138,13 +147,13 @@ def train(
 
 @app.command()
 def sweep(
-    study: Annotated[str, typer.Argument(help="A study's name or YAML file.")],
+    study: Annotated[str, typer.Argument(description="A study's name or YAML file.")],
     dataset: Dataset,
     overrides: Overrides = None,
     features: Annotated[str | None, FEATURES] = None,
     size: Size = "paper",
     out: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A folder for the tables and plots.")
+        str | None, typer.Option(metavar="DIR", description="A folder for the tables and plots.")
     ] = None,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -173,7 +182,7 @@ def evaluate(
     model: Model,
     dataset: Dataset,
     overrides: Overrides = None,
-    split: Annotated[str, typer.Option(help="train, val or test.")] = "test",
+    split: Annotated[str, typer.Option(description="train, val or test.")] = "test",
     features: Annotated[str | None, FEATURES] = None,
     spice: Spice = False,
     json: Json = False,
@@ -195,10 +204,10 @@ def caption(
     arguments: Videos,
     out: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="A .jsonl, .csv, .parquet, .srt or .vtt file."),
+        typer.Option(metavar="FILE", description="A .jsonl, .csv, .parquet, .srt or .vtt file."),
     ] = None,
     scenes: Annotated[
-        bool, typer.Option("--scenes", help="Caption each scene, with its times.")
+        bool, typer.Option("--scenes", description="Caption each scene, with its times.")
     ] = False,
     features: Annotated[str | None, FEATURES] = None,
     overwrite: Overwrite = False,
@@ -218,11 +227,15 @@ def caption(
 
 @app.command()
 def score(
-    predictions: Annotated[str, typer.Argument(help="COCO JSON, JSONL, CSV or id<TAB>caption.")],
+    predictions: Annotated[
+        str, typer.Argument(description="COCO JSON, JSONL, CSV or id<TAB>caption.")
+    ],
     dataset: Dataset,
     split: ScoredSplit = None,
     subset: Subset = False,
-    per_clip: Annotated[bool, typer.Option("--per-clip", help="Add each clip's scores.")] = False,
+    per_clip: Annotated[
+        bool, typer.Option("--per-clip", description="Add each clip's scores.")
+    ] = False,
     spice: Spice = False,
     json: Json = False,
     verbose: Verbose = False,
@@ -237,8 +250,10 @@ def score(
 
 @app.command()
 def compare(
-    names: Annotated[list[str], typer.Argument(metavar="A B...", help="Run ids or predictions.")],
-    dataset: Annotated[str, typer.Option(help="The references.")],
+    names: Annotated[
+        list[str], typer.Argument(metavar="A B...", description="Run ids or predictions.")
+    ],
+    dataset: Annotated[str, typer.Option(description="The references.")],
     split: ScoredSplit = None,
     subset: Subset = False,
     json: Json = False,
@@ -252,9 +267,7 @@ def compare(
 
 
 @app.command()
-def ui(
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 5000, verbose: Verbose = False
-) -> None:
+def ui(port: Annotated[int, typer.Option(ge=1, le=65535)] = 5000, verbose: Verbose = False) -> None:
     """Serve the MLflow dashboard, on loopback."""
     with running(False, verbose):
         from infra.dashboard import open_dashboard
@@ -264,13 +277,16 @@ def ui(
 
 @app.command()
 def submit(
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="What to run.")],
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- COMMAND...", description="What to run.")
+    ],
     address: Annotated[
-        str | None, typer.Option(metavar="URL", help="Ray's dashboard: http://127.0.0.1:8265.")
+        str | None,
+        typer.Option(metavar="URL", description="Ray's dashboard: http://127.0.0.1:8265."),
     ] = None,
-    wait: Annotated[bool, typer.Option(help="Follow the job's log to its end.")] = True,
+    wait: Annotated[bool, typer.Option(description="Follow the job's log to its end.")] = True,
     env: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A further variable to pass on.")
+        list[str] | None, typer.Option(metavar="NAME", description="A further variable to pass on.")
     ] = None,
     json: Json = False,
     verbose: Verbose = False,

@@ -16,8 +16,8 @@ from components.errors import InputError
 from components.progress import note, plain_console
 from infra.home import home_name
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Verbose = Annotated[bool, typer.Option("--verbose", help="Show the libraries' logs.")]
+Json = Annotated[bool, typer.Option("--json", description="Print one JSON document.")]
+Verbose = Annotated[bool, typer.Option("--verbose", description="Show the libraries' logs.")]
 Show = Callable[[Any, Callable[[Any, Console], None]], None]
 
 BAD_INPUT, SOME_FAILED, INTERRUPTED = 2, 3, 130

@@ -1,9 +1,12 @@
+import json
 import os
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 
 from components.datasets.synthetic import generate_dataset
@@ -73,3 +76,35 @@ def shapes(tmp_path_factory):
 @pytest.fixture
 def dataset(shapes, tmp_path):
     return shutil.copytree(shapes, tmp_path / "dataset")
+
+
+@pytest.fixture
+def released(home):
+    """The results of reelcap 0.4.0's trainings, with its home moved to this test's.
+
+    Its videos and networks go back to where they were, since the store knows them by their paths.
+    """
+    root = Path("/tmp/reelcap-0.4.0")
+    with tarfile.open(Path(__file__).with_name("released") / "0.4.0.tar.xz") as archive:
+        archive.extractall(unpacked := home.with_name("unpacked"), filter="data")
+    (unpacked / "home").rename(home)
+    with FileLock(f"{root}.lock"):
+        if not (root / "runs.json").exists():
+            shutil.copytree(unpacked, root, dirs_exist_ok=True)
+    runs = json.loads((root / "runs.json").read_text())
+    for name, run in runs.items():
+        run["model"] = str(home / "models" / run["run_id"])
+        run["dataset"] = root / ("unsplit" if name == "unsplit" else "clips")
+    return runs
+
+
+@pytest.fixture(scope="session")
+def tiny_model(shapes, tiny_set, tmp_path_factory):
+    """A model folder, trained on `shapes` in a home of its own. Don't change it."""
+    from tests.helpers import TINY_RECIPE
+    from workflows.train import train
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("REELCAP_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        return train("multi-attention", shapes, tiny_set, "small", overrides=TINY_RECIPE)["model"]

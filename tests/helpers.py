@@ -100,7 +100,7 @@ def write_with_sound(
     with av.open(str(path), "w") as container:
         video = container.add_stream("mpeg4", 25, width=128, height=96)
         audio = container.add_stream(codec, rate, layout=layout)
-        channels = np.tile(tone.astype(np.float32), (audio.layout.nb_channels, 1))
+        channels = np.tile(tone.astype(np.float32), (audio.codec_context.layout.nb_channels, 1))
         samples = av.AudioFrame.from_ndarray(channels, "fltp", layout)
         samples.sample_rate, samples.pts = rate, round(starts_at * rate)
         pictures = [av.VideoFrame.from_ndarray(scene(0), "rgb24") for _ in range(5)]

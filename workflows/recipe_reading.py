@@ -35,7 +35,10 @@ def read_recipe(name: str, size: str) -> GivenRecipe:
         tree["features"] = features.name
     elif path.name == RECIPE and is_model_folder(path.parent):  # version 4 keeps the set apart
         described = Description.read(path.parent)
-        is_same = tree.get("features") == described.recipe.features
+        named = "-".join(
+            str(tree.get("features")).removesuffix(".yml").removesuffix(".yaml").split()
+        )
+        is_same = described.features.name.startswith(named.rpartition("/")[2])  # or it was edited
         features, version = described.features if is_same else None, described.version
     small = tree.pop("small", {} if features else None)
     if size == "small":

@@ -41,4 +41,5 @@ class VideoIndex:
 
     def other_than(self, used: Container[Location | None]) -> list[str]:
         listed = self._listed.items()
-        return [name for name, file in listed if file not in used and real_path(file) not in used]
+        others = ((name, file) for name, file in listed if file not in used)
+        return [name for name, file in others if real_path(file) not in used and file.exists()]

@@ -14,4 +14,4 @@ class DecodeConfig(Settings):
     samples: int = bounded(0, ge=0, le=4096)  # above 0, consensus among them replaces the search
     sample_temperature: float = bounded(0.7, gt=0)
     neighbour_share: float = bounded(0.9, ge=0, le=1)  # of the vote; the samples have the rest
-    novelty_penalty: float = bounded(0.1, ge=0, lt=1)  # for each run of four words never trained on
+    novelty_penalty: float = bounded(0.05, ge=0, lt=1)  # for each unknown run of four words

@@ -53,10 +53,10 @@ def _picture_track(container: InputContainer, path: Path) -> VideoStream:
         key=lambda own: (
             own.codec_context.name not in _STILL_CODECS,
             bool(own.disposition & kinds.default),
-            own.width * own.height,
+            own.codec_context.width * own.codec_context.height,
         ),
     )
-    if track.width * track.height > MOST_PIXELS:
+    if track.codec_context.width * track.codec_context.height > MOST_PIXELS:
         raise VideoError(f"{path} is over the limit of 8192×8192 pixels. Scale it down.")
     return track
 

@@ -172,8 +172,9 @@ def _within(
 def _timed(path: Path, threads: int, start: float, findings: Findings) -> _Timed:
     """The frames from about `start` on, with times that only ever increase."""
     with opened(path) as (container, track):
-        track.thread_type, track.thread_count = "AUTO", threads
-        track.codec_context.options = {"max_pixels": str(MOST_PIXELS)}
+        decoder = track.codec_context
+        decoder.thread_type, decoder.thread_count = "AUTO", threads
+        decoder.options = {"max_pixels": str(MOST_PIXELS)}
         usual_gap, base = 1 / float(track.guessed_rate or 25), track.time_base
         numerator, denominator = (base.numerator, base.denominator) if base else (0, 1)
         # AVI stores no display times: those that FFmpeg makes up are out of order with B-frames.

@@ -10,11 +10,13 @@ from components.datasets.loading import load_dataset
 from components.errors import InputError
 from components.files import fingerprint, read_text, write_json
 from components.locations import BucketPath, StorageError, location
+from components.model_folder import copy_model
 from components.transfer import copy_folder, remove_folder, written_atomically
 from infra import locks
 from infra.feature_catalog import FeatureCatalog
 from tests.helpers import TINY_RECIPE, reelcap
 from tests.servers import free_ports
+from tests.workflows.test_outputs import replace_and_fail_everywhere
 from workflows.caption import caption
 from workflows.evaluate import evaluate
 from workflows.extract import extract
@@ -54,6 +56,14 @@ def test_a_failed_write_leaves_the_earlier_object(bucket):
     remove_folder(bucket)
     with pytest.raises(InputError, match=r"s3://bucket/.*é 1.json: No such file"):
         read_text(bucket / "é 1.json")
+
+
+def test_a_model_is_replaced_whole(bucket, tiny_model, released, monkeypatch):
+    old = location(released["flagship"]["model"])
+    replace_and_fail_everywhere(old, location(tiny_model), bucket / "model", monkeypatch)
+    copy_model(location(tiny_model), bucket / "model")
+    files = {file.name for file in bucket.rglob("*") if file.is_file()}
+    assert files == {file.name for file in location(tiny_model).iterdir()}
 
 
 def test_a_store_that_does_not_answer_is_named(bucket):

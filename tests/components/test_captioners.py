@@ -115,7 +115,7 @@ def test_a_clip_that_lacks_the_only_stream_still_gets_a_caption(name):
 def test_a_saved_model_is_the_same_model(name, model, tmp_path):
     features = FeatureSet("set", {stream: Stream() for stream in CLIPS.streams}, imported=True)
     decode = type(model.greedy())(max_words=5)
-    recipe = Recipe(name.partition("/")[0], model=model.config, decode=decode)
+    recipe = Recipe(name.partition("/")[0], "set", model=model.config, decode=decode)
     saved = SavedModel(model.eval(), recipe, features)
     saved.save(tmp_path)
     loaded = SavedModel.load(tmp_path, CPU)

@@ -144,3 +144,21 @@ def test_self_critical_training_raises_the_reward_and_punishes_a_dangling_end():
     drawn = [model.tokenizer.encode(own) for own in ("sleeps on the", "the warm floor")]
     dangling, ended = SelfCritical(model, CLIPS).rewards(batch, drawn)
     assert ended > 1.5 * dangling
+
+
+@given(CORPUS, WORDS)
+def test_forgetting_rare_phrases_keeps_the_votes_for_the_others(by_clip, sentence):
+    whole, common = (ExpectedCider.from_captions(by_clip, least) for least in (1, 2))
+    weights = np.linspace(0.1, 1, len(by_clip))
+    shared = [
+        (phrase, vote)
+        for phrase, vote in whole.favoured_phrases(weights, 99)
+        if sum(any("".join(phrase) in "".join(own) for own in clip) for clip in by_clip) > 1
+    ]
+    assert sorted(common.favoured_phrases(weights, 99)) == sorted(shared)
+    assert common.words == [
+        w for w in whole.words if sum(any(w in s for s in c) for c in by_clip) > 1
+    ]
+    assert (
+        common.against_clips([sentence], weights) <= whole.against_clips([sentence], weights) + 1e-9
+    )

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 import urllib.request
-from pathlib import Path
 
 import psutil
 from PIL import Image
@@ -45,8 +44,8 @@ def test_extract_list_and_remove(shapes, tiny_set):
     assert reelcap_json("features", "list") == []
 
 
-def test_quick_commands_and_mistakes_import_nothing_heavy(shapes):
-    model = Path(__file__).parents[1] / "released" / "0.1.0" / "model"
+def test_quick_commands_and_mistakes_import_nothing_heavy(shapes, released):
+    model = released["stacked-lstm"]["model"]
     for status, *arguments in (
         (0, "--help"),
         (0, "inspect", shapes),

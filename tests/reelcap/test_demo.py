@@ -1,4 +1,4 @@
-"""The demo as a user meets it: from a wheel, in a clean environment, in a folder of their own."""
+"""The demo as a user meets it: from a wheel with the newest dependencies, in a folder of theirs."""
 
 import json
 import subprocess
@@ -17,11 +17,11 @@ def uv(*arguments):
 
 @pytest.mark.timeout(900)
 def test_the_installed_demo_beats_a_fixed_sentence_several_times_over(tmp_path):
-    environment, locked = tmp_path / "environment", tmp_path / "locked.txt"
+    environment = tmp_path / "environment"
     uv("build", "--wheel", "--out-dir", tmp_path)
-    uv("export", "--frozen", "--no-emit-project", "--no-hashes", "--output-file", locked)
     uv("venv", "--python", sys.executable, environment)
-    uv("pip", "install", "--python", environment, "--constraint", locked, *tmp_path.glob("*.whl"))
+    # Resolved afresh, as pip would: the lock file plays no part.
+    uv("pip", "install", "--python", environment, "--upgrade", *tmp_path.glob("*.whl"))
     own = tmp_path / "project" / "components"
     own.mkdir(parents=True)
     (own / "__init__.py").write_text("raise SystemExit('the wrong components')")
@@ -33,4 +33,9 @@ def test_the_installed_demo_beats_a_fixed_sentence_several_times_over(tmp_path):
     assert report["scores"]["CIDEr"] > 4 * report["fixed_scores"]["CIDEr"] > 0
     assert (report["extracted"], report["failed"]) == (216, 0)
     assert (Path(report["model"]) / "weights.safetensors").exists()
+    assert (report["verdict"], report["advice"]) == ("better", None)
+    first = report["captions"][0]
+    command[1:] = "caption", report["model"], Path(report["dataset"], first["clip"]), "--json"
+    [row] = json.loads(subprocess.check_output(command, cwd=own.parent))
+    assert row["caption"].split()[:2] == first["caption"].split()[:2]
     assert list(own.parent.iterdir()) == [own]

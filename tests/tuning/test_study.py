@@ -8,6 +8,7 @@ from tuning.ranking import ranked
 from tuning.study import Range, describe, read_study
 from tuning.tables import for_people
 from workflows.presets import shipped
+from workflows.recipe_reading import read_recipe
 from workflows.settling import settle
 
 GRID = "recipe: stacked-lstm\ngrid:\n  decode.beam: [1, 5]\n  model: {layers: [2, 3]}\n"
@@ -30,7 +31,9 @@ def test_every_point_of_every_shipped_study_is_another_valid_setting(name, size)
     for params in study.points():
         changes = dict(study.changes(params))
         fold = changes.pop("fold", None)
-        settled.add((fold, repr(settle(changes.pop("recipe"), size, None, changes, None))))
+        settled.add(
+            (fold, repr(settle(read_recipe(changes.pop("recipe"), size), None, changes, None)))
+        )
     assert len(settled) == study.size > 1
 
 

@@ -11,8 +11,9 @@ from contextlib import closing
 import av
 import pyarrow.parquet as pq
 import pytest
+import torch
 
-from components.errors import InputError
+from components.errors import BugError, InputError
 from components.extractors import stages
 from components.keyframes import picking
 from components.media.guard import Guarded
@@ -20,6 +21,7 @@ from infra import budget, parts, ray_data
 from infra.feature_catalog import FeatureCatalog
 from infra.ray_data import map_batches
 from infra.ray_runtime import start_ray
+from infra.ray_train import run_on_workers
 from tests.helpers import TINY_RECIPE, command
 from tests.servers import wait_until
 from workflows import caption as captioning
@@ -61,16 +63,33 @@ def test_a_hang_and_a_crash_fail_alone_and_are_tried_again(shapes, tiny_set, fau
     assert extract(shapes, tiny_set, ["frames.method=uniform"])["extracted"] == 2
 
 
-def test_a_network_that_fails_on_one_video_loses_no_other(shapes, tiny_set, monkeypatch):
+def test_a_network_that_runs_out_of_memory_on_one_video_loses_no_other(
+    shapes, tiny_set, monkeypatch
+):
     run = stages.NetworkStage._run
 
     def picky(self, name, jobs):
-        assert all(job.video.stem != "clip002" for job in jobs), "too odd"
+        torch.empty(2**60 if any(job.video.stem == "clip002" for job in jobs) else 1)
         run(self, name, jobs)
 
     monkeypatch.setattr(stages.NetworkStage, "_run", picky)
     report = extract(shapes, tiny_set)
-    assert report["extracted"] == 11 and "too odd" in report["errors"][0]["error"]
+    assert report["extracted"] == 11 and "ran out of memory" in report["errors"][0]["error"]
+
+
+@pytest.mark.parametrize("place", ["av.open", "components.extractors.stages.NetworkStage._run"])
+def test_a_bug_stops_the_command_and_blames_no_video(shapes, tiny_set, monkeypatch, place):
+    monkeypatch.setattr(place, lambda: None)
+    with pytest.raises((BugError, TypeError), match="lambda"):
+        extract(shapes, tiny_set)
+
+
+def test_a_bug_in_a_ray_worker_is_no_lost_worker():
+    start_ray()
+    with pytest.raises(BugError, match="ZeroDivisionError"):
+        list(map_batches([[0]], [lambda: lambda batch: 1 / 0]))
+    with pytest.raises(BugError, match="ZeroDivisionError"):
+        run_on_workers(lambda send: 1 / 0, 1, print)
 
 
 def test_workers_that_keep_dying_end_in_a_message():

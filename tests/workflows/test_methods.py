@@ -133,7 +133,7 @@ def test_imported_audio_may_leave_clips_out(shapes, tmp_path):
     import_features(shapes, tmp_path / "vggish.npz", "published", "audio")
     report = train_tiny("bottleneck-fusion", shapes, "published")
     assert (report["cached"], report["missing"]) == (12, 0)
-    assert FeatureCatalog().imported_sets()["published"].streams["audio"].kind == "audio"
+    assert FeatureCatalog().imported_set("published").streams["audio"].kind == "audio"
     with pytest.raises(InputError, match=r"clip000.*has shape"):
         import_features(shapes, tmp_path / "vggish.npz", "published", "objects")
 

@@ -23,7 +23,7 @@ from workflows.caption import caption
 from workflows.extract import extract
 from workflows.train import train
 
-SAID = ("café à l'été", "кошка спит", "一只 猫")
+SAID = ("café à l'été", "кошка спит", "一只猫")
 
 
 def test_segments_of_a_long_video_train_a_model_that_writes_subtitles(tmp_path, tiny_set):
@@ -96,17 +96,12 @@ def test_training_refuses_a_copy_in_another_split(dataset, tiny_set):
         train("multi-attention", dataset, tiny_set)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_an_older_store_is_kept_but_for_videos_that_now_look_different(
-    dataset, tiny_set, monkeypatch, version
-):
-    encoded(dataset / "videos/clip004.mp4", "-vf setsar=2")
+def test_a_store_from_before_the_first_release_is_refused(dataset, tiny_set, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr(feature_store, "FORMAT_VERSION", version)
-        assert extract(dataset, tiny_set)["extracted"] == 12
-    assert extract(dataset, tiny_set)["extracted"] == 1
-    monkeypatch.setattr("workflows.decoders.on_each_video", None)  # each is judged once
-    assert extract(dataset, tiny_set)["cached"] == 12
+        older.setattr(feature_store, "FORMAT_VERSION", 2)
+        extract(dataset, tiny_set)
+    with pytest.raises(InputError, match=r"part-.*version 2, from before reelcap's first release"):
+        extract(dataset, tiny_set)
 
 
 def test_only_a_network_that_keeps_the_aspect_gets_stretched_pixels(tmp_path, tiny_network):

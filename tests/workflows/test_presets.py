@@ -1,3 +1,4 @@
+import dataclasses
 from dataclasses import replace
 
 import pytest
@@ -9,12 +10,13 @@ from components.recipe import parse_recipe
 from components.training.loop import EpochDone, Trainer
 from components.validation import merge, parse_overrides
 from tests.variants import CLIPS, with_corpus
-from workflows.presets import load_feature_set, override_features, read_recipe, shipped
+from workflows.presets import load_feature_set, override_features, shipped
+from workflows.recipe_reading import read_recipe
 
 
 def recipe(name="multi-attention", size="paper", *overrides):
-    path, tree = read_recipe(name, size)
-    return parse_recipe(merge(tree, parse_overrides(overrides)), path.name)
+    tree = dataclasses.asdict(read_recipe(name, size).recipe)
+    return parse_recipe(merge(tree, parse_overrides(overrides)), f"{name}.yaml")
 
 
 @pytest.mark.parametrize("size", ["paper", "small"])

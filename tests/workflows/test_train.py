@@ -101,7 +101,7 @@ def test_the_model_folder_is_all_that_captioning_needs(first_run, shapes, tmp_pa
     with pytest.warns(UserWarning, match="can't be read"):
         assert reelcap.load(folder).caption(bad) == [None]
     assert len(reelcap.load(folder, "decode.max_words=2").caption(good)[0].split()) == 2
-    assert [path.name for path in home.iterdir()] == ["captions"]
+    assert {path.name for path in home.iterdir()} == {"captions", "outputs"}
 
 
 def test_runs_compare_with_prediction_files(trained, shapes, tmp_path):
