@@ -39,7 +39,9 @@ def read_recipe(name: str, size: str) -> GivenRecipe:
             str(tree.get("features")).removesuffix(".yml").removesuffix(".yaml").split()
         )
         is_same = described.features.name.startswith(named.rpartition("/")[2])  # or it was edited
-        features, version = described.features if is_same else None, described.version
+        version = described.version
+        if is_same:
+            features, tree["features"] = described.features, described.features.name
     small = tree.pop("small", {} if features else None)
     if size == "small":
         if not isinstance(small, dict):

@@ -54,8 +54,10 @@ class Renderer:
         """(height, width, 3), not yet stretched."""
         is_hdr = frame.color_trc in _HDR
         form = "rgb48le" if is_hdr else "rgb24"
+        has_colour_planes = frame.interlaced_frame and frame.format.name.startswith(("yuv", "nv"))
+        source = _top_field_twice(frame) if has_colour_planes else frame
         values = self._to_rgb.reformat(
-            frame, self._width, self._height, form, threads=1
+            source, self._width, self._height, form, threads=1
         ).to_ndarray()
         picture = _tone_mapped(values, frame) if is_hdr else np.asarray(values, np.uint8)
         return np.ascontiguousarray(
@@ -76,6 +78,17 @@ class Renderer:
         if abs(b) > abs(a):
             picture, a, d = picture.swapaxes(0, 1), c, b
         return picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+
+
+def _top_field_twice(frame: av.VideoFrame) -> av.VideoFrame:
+    """Rows of colour alternate between the fields too, and PyAV's conversion would mix them."""
+    doubled = av.VideoFrame(frame.width, frame.height, frame.format.name)
+    doubled.colorspace, doubled.color_range = frame.colorspace, frame.color_range
+    for source, target in zip(frame.planes, doubled.planes, strict=True):
+        rows, new = (np.asarray(plane).reshape(plane.height, -1) for plane in (source, target))
+        width = min(rows.shape[1], new.shape[1])  # their padding may differ
+        new[:, :width] = rows[np.arange(len(rows)) // 2 * 2, :width]
+    return doubled
 
 
 def _one_field(picture: Picture) -> Picture:

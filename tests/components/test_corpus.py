@@ -110,5 +110,5 @@ def test_a_large_corpus_gets_an_approximate_index_that_finds_nearly_the_same(tmp
     assert np.mean([len(set(a) & set(b)) for a, b in zip(exact, found, strict=True)]) > 4.7
 
     (tmp_path / "corpus.faiss").write_bytes(b"cut")
-    with pytest.raises(InputError, match=r"corpus\.faiss is missing or damaged"):
+    with pytest.raises(InputError, match=r"corpus\.faiss is missing, damaged"):
         Corpus.load(tmp_path)

@@ -102,7 +102,7 @@ def test_avx2_gives_the_same_product_as_vnni(tmp_path):
     torch.save((left, right), file := tmp_path / "matrices.pt")
     script = f"""if True:
         import torch
-        torch.cpu._is_vnni_supported = lambda: False
+        torch.cpu.get_capabilities = lambda: {{"avx2": True}}
         from components.int8.product import LANES, PackedMatrix
         left, right = torch.load({str(file)!r})
         torch.save((LANES, PackedMatrix(right).after(left)), {str(file)!r})"""

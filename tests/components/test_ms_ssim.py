@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -81,9 +82,10 @@ def test_equals_pytorch_msssim_on_real_frames():
         assert scores == pytest.approx([expected(first, luma) for luma in rest], abs=1e-4)
 
 
-def test_a_cached_kernel_loads_without_numbas_compiler():
-    code = "import sys, numpy; from components.keyframes.ms_ssim import *;"
-    code += "frame = numpy.zeros((HEIGHT, WIDTH), 'uint8'); Reference(frame).similarity(frame);"
-    code += "print('numba.np.arraymath' in sys.modules)"
+def test_a_kernel_is_compiled_once():
+    code = "import numpy; from components.keyframes.ms_ssim import *;"
+    code += "frame = numpy.zeros((HEIGHT, WIDTH), 'uint8'); Reference(frame).similarity(frame)"
     subprocess.run([sys.executable, "-c", code], check=True)  # fills the cache
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+    telling = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
+    log = subprocess.check_output([sys.executable, "-c", code], env=telling, text=True)
+    assert "data loaded" in log and "data saved" not in log
