@@ -14,7 +14,7 @@ from benchmarks.timing import (
 )
 from components.extractors.weights import network_folder
 from components.media.discover import expand_videos
-from workflows.presets import load_feature_set
+from workflows.config.presets import load_feature_set
 
 
 def beside(work: str, ours: tuple[object, ...], peers: dict[str, tuple[object, ...]]) -> None:

@@ -14,20 +14,22 @@ from benchmarks.peers.plain import CAPTIONS_PER_STEP, PlainLoop
 from benchmarks.samples import Samples
 from benchmarks.synthetic import plain_data
 from benchmarks.timing import new_home, print_header, print_row, seconds
+from components.data.loaded_clips import FeatureMemory, LoadedClips
 from components.datasets.loading import load_dataset
-from components.hardware import best_device
+from components.hardware.devices import best_device
+from components.methods.multi_attention.model import MultiAttention
 from components.metrics.scorer import Scorer
+from components.model_folder.recipe import Recipe
 from components.models.building import build_captioner
-from components.models.multi_attention import MultiAttention
-from components.recipe import Recipe
-from components.training.clips import ClipSet, Room
 from components.training.loop import EpochDone, Trainer
-from workflows.preparation import gather_material
-from workflows.recipe_reading import read_recipe
-from workflows.settling import settle
+from workflows.config.recipes import read_recipe
+from workflows.config.resolving import resolve_recipe
+from workflows.training.preparation import prepare_dataset
 
 
-def plain_run(recipe: Recipe, training: ClipSet, validation: ClipSet) -> tuple[float, float]:
+def plain_run(
+    recipe: Recipe, training: LoadedClips, validation: LoadedClips
+) -> tuple[float, float]:
     """Its seconds, and its final CIDEr."""
     ours = build_captioner(MultiAttention, recipe.model, training, recipe.seed).to(best_device())
     words, config, random = ours.tokenizer, recipe.train, np.random.default_rng(recipe.seed)
@@ -49,7 +51,9 @@ def plain_run(recipe: Recipe, training: ClipSet, validation: ClipSet) -> tuple[f
     return took, Scorer(validation.references).score(captions, ["CIDEr"])["CIDEr"]
 
 
-def own_curve(recipe: Recipe, training: ClipSet, validation: ClipSet) -> list[tuple[float, float]]:
+def own_curve(
+    recipe: Recipe, training: LoadedClips, validation: LoadedClips
+) -> list[tuple[float, float]]:
     """After each epoch: the seconds so far, and the CIDEr."""
     model = build_captioner(MultiAttention, recipe.model, training, recipe.seed).to(best_device())
     trainer, curve = Trainer(model, training, validation, recipe.train, recipe.seed), []
@@ -67,9 +71,11 @@ def own_curve(recipe: Recipe, training: ClipSet, validation: ClipSet) -> list[tu
 def main(samples: Samples) -> None:
     with new_home():
         *_, set_name = samples.imported()
-        recipe, features = settle(read_recipe("multi-attention", "small"), set_name, {}, None)
-        splits = gather_material(load_dataset(samples.msrvtt), features).splits
-        clips = [splits[split].load(Room(best_device())) for split in ("train", "val")]
+        recipe, features = resolve_recipe(
+            read_recipe("multi-attention", "small"), set_name, {}, None
+        )
+        splits = prepare_dataset(load_dataset(samples.msrvtt), features).splits
+        clips = [splits[split].load(FeatureMemory(best_device())) for split in ("train", "val")]
     (theirs, goal), curve = plain_run(recipe, *clips), own_curve(recipe, *clips)
     print_header()
     if reached := [took for took, cider in curve if cider >= goal]:

@@ -13,13 +13,13 @@ from components.datasets.loading import load_dataset
 from components.extractors.kinds import load_network
 from components.extractors.running import NetworkRunner, precision_for
 from components.extractors.weights import network_folder
-from components.hardware import best_device
+from components.hardware.devices import best_device
 from components.media.discover import expand_videos
-from infra.budget import usable_cpus
-from infra.feature_store import read_entries
 from infra.process import tune_process
-from workflows.extract import ensure_features
-from workflows.presets import load_feature_set, override_features
+from infra.ray.budget import usable_cpus
+from infra.stores.feature_store import read_entries
+from workflows.config.presets import load_feature_set, override_features
+from workflows.features.extraction import ensure_features
 
 FRAMES = 8
 

@@ -6,9 +6,9 @@ from transformers import SiglipVisionConfig, SiglipVisionModel
 
 from benchmarks.samples import SIGLIP
 from benchmarks.timing import Work, print_header, print_rates, seconds
-from components.extractors.feature_set import Stream
+from components.data.feature_set import Stream
 from components.extractors.running import NetworkRunner, precision_for
-from components.hardware import best_device
+from components.hardware.devices import best_device
 
 FRAMES = 8
 

@@ -8,11 +8,11 @@ import torch
 
 from benchmarks.samples import Samples
 from benchmarks.timing import print_cells
-from components.extractors.feature_set import FeatureSet, Stream
+from components.data.feature_set import FeatureSet, Stream
+from components.data.frame_rule import FrameRule
 from components.extractors.running import INT8_NETWORKS
 from components.extractors.stages import FrameStage, NetworkStage, VideoJob
 from components.extractors.weights import pinned
-from components.keyframes.config import FrameRule
 from components.media.discover import expand_videos
 
 _KINDS = {"microsoft/xclip-base-patch32": "motion", "openai/whisper-base": "audio"}

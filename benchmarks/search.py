@@ -12,8 +12,8 @@ from benchmarks.synthetic import (
     setting_of,
 )
 from benchmarks.timing import print_header, print_row, seconds
-from components.decoding.captioning import generate_captions
 from components.decoding.config import DecodeConfig
+from components.models.captioning import generate_captions
 
 SEARCH = DecodeConfig(beam=5, max_words=9)
 

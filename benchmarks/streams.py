@@ -4,7 +4,7 @@ from benchmarks.samples import Samples, as_dataset
 from benchmarks.timing import new_home, print_header, print_row, process
 from components.extractors.weights import network_folder
 from components.media.discover import expand_videos
-from workflows.presets import load_feature_set
+from workflows.config.presets import load_feature_set
 
 
 def main(samples: Samples) -> None:

@@ -4,7 +4,7 @@ import json
 
 from benchmarks.samples import Samples
 from benchmarks.timing import new_home, print_header, print_row, process
-from infra.budget import usable_cpus
+from infra.ray.budget import usable_cpus
 
 _SHORT = "--size", "small", "train.epochs=1"
 

@@ -5,7 +5,6 @@ Like the benchmarks that use it, it needs only `components`, PyTorch and transfo
 
 from collections.abc import Callable, Sequence
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,16 +15,16 @@ from torch import Tensor, nn
 from benchmarks.peers import methods as plain
 from benchmarks.peers.multi_attention import PlainMultiAttention
 from benchmarks.peers.plain import END, START, Row
-from components.extractors.feature_set import Features
-from components.hardware import best_device
+from components.data.feature_set import Features
+from components.data.loaded_clips import FeatureMemory, LoadedClips, StreamTable
+from components.hardware.devices import best_device
+from components.methods import shipped_recipes
+from components.methods.registry import find_method
 from components.models.captioner import Captioner
-from components.models.methods import METHODS
-from components.retrieval.corpus import Match
+from components.models.explanation import Match
 from components.text.vocabulary import Tokenizer, Vocabulary
-from components.training.clips import ClipSet, Room, StreamTable
 from components.training.config import TrainConfig
 
-RECIPES = Path(__file__).parents[1] / "workflows" / "recipes"
 DEVICE = best_device()
 
 
@@ -66,12 +65,12 @@ class _AnySentences:
 
 
 def setting_of(method: str, size: str) -> Setting:
-    recipe = yaml.safe_load((RECIPES / f"{method}.yaml").read_text())
+    recipe = yaml.safe_load(shipped_recipes()[method].read_text())
     model, train = (recipe[key] | recipe.get(size, {}).get(key, {}) for key in ("model", "train"))
     if method == "retrieval-guided":
         model["draft_share"] = 0  # only its joint phase, which is the costly one
     shape = SMALL if size == "small" else PAPERS[method][1]
-    return Setting(method, METHODS[method].config(**model), TrainConfig(**train), shape)
+    return Setting(method, find_method(method).config(**model), TrainConfig(**train), shape)
 
 
 def vocabulary_of(shape: Shape) -> Vocabulary:
@@ -82,9 +81,9 @@ def vocabulary_of(shape: Shape) -> Vocabulary:
 
 def own_model(setting: Setting) -> Captioner:
     method, config, _, shape = setting
-    model = METHODS[method].captioner()(config, shape.widths, vocabulary_of(shape))
+    model = find_method(method).captioner()(config, shape.widths, vocabulary_of(shape))
     if method == "retrieval-guided":
-        model.use_corpus(_AnySentences([*chain(*random_clips(40, shape).references)]))
+        model.assets = _AnySentences([*chain(*random_clips(40, shape).references)])
     return model.to(DEVICE)
 
 
@@ -93,7 +92,7 @@ def plain_model(setting: Setting) -> nn.Module:
     return PAPERS[method][0](config, [*shape.widths.values()], len(vocabulary_of(shape))).to(DEVICE)
 
 
-def random_clips(count: int, shape: Shape) -> ClipSet:
+def random_clips(count: int, shape: Shape) -> LoadedClips:
     """Twenty captions each, with about MSR-VTT's lengths (mean 9.3, deviation 4.2)."""
     random = np.random.default_rng(0)
     lengths = random.gamma(4.9, 1.9, (count, 20)).round().clip(3, 30).astype(int)
@@ -104,12 +103,15 @@ def random_clips(count: int, shape: Shape) -> ClipSet:
         name: random.standard_normal((count, shape.steps, width), np.float32)
         for name, width in shape.widths.items()
     }
-    streams = {n: StreamTable.of([*map(Features, own)], Room(DEVICE)) for n, own in arrays.items()}
-    return ClipSet([str(number) for number in range(count)], streams, captions)
+    streams = {
+        n: StreamTable.from_features([*map(Features, own)], FeatureMemory(DEVICE))
+        for n, own in arrays.items()
+    }
+    return LoadedClips([str(number) for number in range(count)], streams, captions)
 
 
 def plain_data(
-    clips: ClipSet, words: Tokenizer, scaled: Callable[[Any], Any] = dict
+    clips: LoadedClips, words: Tokenizer, scaled: Callable[[Any], Any] = dict
 ) -> tuple[list[Tensor], list[Row]]:
     """The clips as the plain loop takes them."""
     streams = scaled(clips.batch(range(len(clips))).streams)

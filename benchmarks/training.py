@@ -21,7 +21,7 @@ from benchmarks.synthetic import (
     vocabulary_of,
 )
 from benchmarks.timing import new_home, print_header, print_rates, seconds
-from components.hardware import gains_from_int8
+from components.hardware.devices import gains_from_int8
 from components.training.engine import Engine, EngineFactory
 from components.training.loop import Trainer
 from components.training.precision import training_precision
@@ -76,7 +76,7 @@ def plain_rate(method: str, size: str) -> float:
 def main(_: object) -> None:
     results: list[Any] = []
     if all(map(importlib.util.find_spec, ("ray", "deepspeed"))):  # as `reelcap train` does it
-        from infra.ray_train import run_on_workers
+        from infra.ray.train import run_on_workers
 
         with new_home():
             run_on_workers(on_worker, 1, results.append)

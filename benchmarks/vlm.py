@@ -8,13 +8,13 @@ import torch
 import reelcap
 from benchmarks.samples import Samples
 from benchmarks.timing import new_home, print_cells, reelcap_json
+from components.data.clips import Clip
+from components.data.feature_set import Stream
+from components.data.frame_rule import FrameRule
 from components.datasets.loading import load_dataset
-from components.datasets.table import Clip
 from components.extractors.descriptions import Describer, preprocess_for_describing
-from components.extractors.feature_set import Stream
 from components.extractors.weights import network_folder, pinned_stream
-from components.hardware import best_device
-from components.keyframes.config import FrameRule
+from components.hardware.devices import best_device
 from components.keyframes.picking import PickedFrames
 
 NETWORK = "HuggingFaceTB/SmolVLM-256M-Instruct"

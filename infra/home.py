@@ -5,8 +5,8 @@ import re
 import tempfile
 from pathlib import Path
 
-from components.errors import InputError
-from components.locations import BucketPath, Location, location
+from components.base.errors import InputError
+from components.io.locations import BucketPath, Location, location
 
 
 def home_name() -> str:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from components.errors import InputError
-from components.files import write_json
-from components.locations import BucketPath, Location, StorageError
+from components.base.errors import InputError
+from components.io.files import write_json
+from components.io.locations import BucketPath, Location, StorageError
 
 _RENEW_SECONDS, _EXPIRY_SECONDS, _SETTLE_SECONDS = 2.0, 10.0, 0.5
 

@@ -1,24 +1,101 @@
-"""Train, score and compare video captioners, and caption new videos with them."""
+"""Train, score and compare video captioners, and caption new videos with them.
 
-from typing import TYPE_CHECKING
+Each command has a function of the same name here, such as `reelcap.train`. `reelcap.load` keeps a
+model in memory, and `reelcap.Captioner` is the base class for a model of your own.
+"""
+
+import importlib
+import typing
 
 from reelcap import _packages
 
 _packages.claim()
 
-from components.errors import InputError  # noqa: E402
-from reelcap.model import Model, load  # noqa: E402
+from components import VERSION as __version__  # noqa: E402
 
-if TYPE_CHECKING:
+if typing.TYPE_CHECKING:
+    from components.base.errors import InputError
+    from components.data.batch import Batch, CaptionedBatch, Captions, Steps
+    from components.decoding.config import DecodeConfig
+    from components.layers.joining import join_streams, mean_over_steps
     from components.metrics.scorer import Scorer
+    from components.models.captioner import Captioner, Phase
+    from components.models.config import ModelConfig
+    from components.models.explanation import Attention, Explanation
+    from components.models.state import State
+    from reelcap.api import (
+        caption,
+        compare,
+        demo,
+        evaluate,
+        extract,
+        import_features,
+        inspect,
+        keyframes,
+        list_features,
+        remove_features,
+        score,
+        submit,
+        sweep,
+        train,
+        ui,
+    )
+    from reelcap.model import Model, load
+    from workflows.captioning.inputs import Segment
 
-__all__ = ["InputError", "Model", "Scorer", "load"]
+__all__ = [
+    "Attention",
+    "Batch",
+    "CaptionedBatch",
+    "Captioner",
+    "Captions",
+    "DecodeConfig",
+    "Explanation",
+    "InputError",
+    "Model",
+    "ModelConfig",
+    "Phase",
+    "Scorer",
+    "Segment",
+    "State",
+    "Steps",
+    "__version__",
+    "caption",
+    "compare",
+    "demo",
+    "evaluate",
+    "extract",
+    "import_features",
+    "inspect",
+    "join_streams",
+    "keyframes",
+    "list_features",
+    "load",
+    "mean_over_steps",
+    "remove_features",
+    "score",
+    "submit",
+    "sweep",
+    "train",
+    "ui",
+]
+
+# Where those names are, with PyTorch's users last. Each module is imported only if a name is
+# sought that no module before it has, so that `import reelcap` is quick.
+_MODULES = (
+    *("components.base.errors", "reelcap.api", "reelcap.model", "workflows.captioning.inputs"),
+    *("components.decoding.config", "components.models.config", "components.metrics.scorer"),
+    *("components.data.batch", "components.layers.joining", "components.models.state"),
+    *("components.models.explanation", "components.models.captioner"),
+)
 
 
 def __getattr__(name: str) -> object:
-    """`Scorer` is imported on first use, so that the command line starts without NumPy."""
-    if name != "Scorer":
-        raise AttributeError(f"module 'reelcap' has no attribute {name!r}")
-    from components.metrics.scorer import Scorer
+    for module in map(importlib.import_module, _MODULES if name in __all__ else ()):
+        if getattr(vars(module).get(name), "__module__", None) == module.__name__:
+            return vars(module)[name]
+    raise AttributeError(f"module 'reelcap' has no attribute {name!r}")
 
-    return Scorer
+
+def __dir__() -> list[str]:
+    return __all__

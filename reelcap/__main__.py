@@ -5,7 +5,11 @@ import os
 import signal
 import sys
 
+from components.base.lazy import lazy_imports
 from infra.process import tune_process
+
+with lazy_imports():
+    from reelcap.cli.commands import app
 
 
 def main() -> None:
@@ -14,8 +18,6 @@ def main() -> None:
     atexit.register(_leave, statuses)  # first, so that it runs after the libraries' own
     # A stopped job or a reclaimed machine saves what is done, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    from reelcap.cli import app
-
     try:
         app(prog_name="reelcap")
     except SystemExit as ending:

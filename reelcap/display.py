@@ -11,12 +11,12 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from components.progress import note
+from components.base.progress import note
 
-Result = dict[str, Any]
+Report = dict[str, Any]
 
 
-def inspection(result: Result, console: Console) -> None:
+def inspection(result: Report, console: Console) -> None:
     console.print(f"Annotations: {', '.join(result['annotations'])}")
     kinds = ("clips", "videos", "captions")
     rows = ([split, *(result[kind][split] for kind in kinds)] for split in result["clips"])
@@ -24,39 +24,39 @@ def inspection(result: Result, console: Console) -> None:
     console.print("\n".join(result["problems"]) or "No problems found.")
 
 
-def keyframes(rows: list[Result], console: Console) -> None:
+def keyframes(rows: list[Report], console: Console) -> None:
     for row in rows:
         moments = zip(row.get("frames", ()), row.get("seconds", ()), strict=True)
         listed = ", ".join(f"{frame} ({seconds:.2f} s)" for frame, seconds in moments)
         _video_line(row, listed, console)
 
 
-def captions(rows: list[Result], console: Console) -> None:
+def captions(rows: list[Report], console: Console) -> None:
     for row in rows:
-        times = f"{row['start']:.2f} to {row['end']:.2f} s: " if "start" in row else ""
+        times = _times(row["start"], row["end"]) if "start" in row else ""
         _video_line(row, times + row.get("caption", ""), console)
 
 
-def extraction(result: Result, console: Console) -> None:
+def extraction(result: Report, console: Console) -> None:
     counts = (f"{result[kind]} {kind}" for kind in ("extracted", "cached", "failed", "missing"))
     console.print(f"Features: {', '.join(counts)}.")
 
 
-def imported(result: Result, console: Console) -> None:
+def imported(result: Report, console: Console) -> None:
     console.print(f"Features: {result['imported']} imported, {result['missing']} missing.")
 
 
-def stored_features(rows: list[Result], console: Console) -> None:
+def stored_features(rows: list[Report], console: Console) -> None:
     columns = ("set", "stream", "network", "frames", "clips")
     cells = ([*(row[name] or "-" for name in columns), decimal(row["bytes"])] for row in rows)
     console.print(_table((*columns, "size"), cells) if rows else "The feature store is empty.")
 
 
-def removed(result: Result, console: Console) -> None:
+def removed(result: Report, console: Console) -> None:
     console.print(f"Removed {result['removed']}, freeing {decimal(result['bytes'])}.")
 
 
-def scores(result: Result, console: Console) -> None:
+def scores(result: Report, console: Console) -> None:
     rows = (
         [name, _number(value), _interval(result["intervals"][name])]
         for name, value in result["scores"].items()
@@ -66,14 +66,14 @@ def scores(result: Result, console: Console) -> None:
     _coverage(result, console)
 
 
-def scores_by_clip(result: Result, console: Console) -> None:
+def scores_by_clip(result: Report, console: Console) -> None:
     names = [name for name in result["scores"] if name not in ("BLEU-1", "BLEU-2", "BLEU-3")]
     rows = ([r["clip"], r["caption"], *(_number(r[n]) for n in names)] for r in result["captions"])
     console.print(_table(("clip", "caption", *names), rows))
     scores(result, console)
 
 
-def comparison(result: Result, console: Console) -> None:
+def comparison(result: Report, console: Console) -> None:
     first, *others = result["rows"]
     for row in others:
         console.print(f"A: {first['name']}\n   {_statistics(first['statistics'])}")
@@ -90,7 +90,7 @@ def comparison(result: Result, console: Console) -> None:
     _coverage(result, console)
 
 
-def training(result: Result, console: Console) -> None:
+def training(result: Report, console: Console) -> None:
     extraction(result, console)
     console.print(
         f"Trained at {result['captions_per_second']:,.0f} captions/s, "
@@ -113,7 +113,7 @@ def training(result: Result, console: Console) -> None:
         console.print(f"\n{result['advice']}")
 
 
-def study(result: Result, console: Console) -> None:
+def study(result: Report, console: Console) -> None:
     console.print(_table(result["table"]["columns"], result["table"]["rows"]))
     console.print("Rows are ranked on validation. Test scores play no part in that.")
     if best := result["best"]:
@@ -123,7 +123,7 @@ def study(result: Result, console: Console) -> None:
     console.print(f"Tables and plots: {result['folder']}\nMLflow run: {result['run_id']}")
 
 
-def demo(result: Result, console: Console) -> None:
+def demo(result: Report, console: Console) -> None:
     training(result, console)
     console.print("The model sees the frames only, so it guesses the sound.")
     program = (
@@ -132,9 +132,13 @@ def demo(result: Result, console: Console) -> None:
     console.print(f"The clips are in {result['dataset']}.\nFor the dashboard, run: {program} ui")
 
 
-def job(result: Result, console: Console) -> None:
+def job(result: Report, console: Console) -> None:
     ending = f" ended with status {result['exit_code']}." if "exit_code" in result else ""
     console.print(f"Job {result['job_id']}{ending}" if ending else result["job_id"])
+
+
+def _times(start: float, end: float | None) -> str:
+    return f"from {start:.2f} s: " if end is None else f"{start:.2f} to {end:.2f} s: "
 
 
 def _number(value: float | None, form: str = ".1f") -> str:
@@ -145,7 +149,7 @@ def _interval(bounds: Sequence[float] | None) -> str:
     return f"{bounds[0]:.1f} to {bounds[1]:.1f}" if bounds else ""
 
 
-def _statistics(found: Result) -> str:
+def _statistics(found: Report) -> str:
     novel = "" if found["novel_share"] is None else f", {found['novel_share']:.0%} novel"
     empty = f", {found['empty']} empty" if found["empty"] else ""
     return (
@@ -154,13 +158,13 @@ def _statistics(found: Result) -> str:
     )
 
 
-def _coverage(result: Result, console: Console) -> None:
+def _coverage(result: Report, console: Console) -> None:
     console.print(f"On {result['clips']} of {result['clips_listed']} clips ({result['split']}).")
     console.print(f"References: {', '.join(result['annotations'])}")
     console.print(result["signature"])
 
 
-def _video_line(row: Result, text: str, console: Console) -> None:
+def _video_line(row: Report, text: str, console: Console) -> None:
     # Not through rich, which would take minutes over a million lines.
     line = f"Failed: {row['error']}" if "error" in row else f"{row['video']}: {text}"
     print(line, file=console.file)

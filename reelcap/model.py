@@ -1,38 +1,70 @@
-"""A trained model, from Python."""
+"""A trained model, kept in memory."""
 
 import os
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
-from components.media.discover import expand_videos
+from components.base.lazy import lazy_imports
+from reelcap.calling import AnyPath, Settings, call, overrides_in
 
-AnyPath = str | os.PathLike[str]
+with lazy_imports():
+    from components.settings.reading import parse_overrides
+    from components.settings.trees import merge
+    from workflows.captioning.inputs import Video, scene_rule, wanted_footage
+    from workflows.captioning.opening import open_model
+    from workflows.captioning.video_captioner import VideoCaptioner
+    from workflows.config.presets import split_overrides
 
 
 class Model:
-    """Keeps its networks loaded between calls, and runs in this process."""
+    """A model that keeps its networks loaded between calls. It runs here, without Ray."""
 
-    def __init__(self, model: AnyPath, *overrides: str) -> None:
-        from components.validation import parse_overrides
-        from workflows.models import open_model
-        from workflows.video_captioner import VideoCaptioner
+    def __init__(
+        self,
+        model: AnyPath,
+        *overrides: str,
+        settings: Settings | None = None,
+        home: AnyPath | None = None,
+    ) -> None:
+        changes = merge(parse_overrides(overrides), parse_overrides(overrides_in(settings)))
+        cutting, changes = split_overrides(changes, "scenes")
+        self._scene_rule = scene_rule(cutting, True)
+        with call(home):
+            self._captioner = VideoCaptioner(open_model(os.fspath(model), changes))
 
-        self._captioner = VideoCaptioner(open_model(os.fspath(model), parse_overrides(overrides)))
+    def caption(self, paths: "Video | Iterable[Video]", scenes: bool = False) -> list[str | None]:
+        """Returns the captions in order, with None and a warning for a video that can't be read.
 
-    def caption(self, paths: AnyPath | Iterable[AnyPath]) -> list[str | None]:
-        """One caption per video, in order. A video that fails gets None, and a warning says why."""
-        rows = self.caption_rows(paths)
+        Each video is a file, a folder, a file's bytes or a `reelcap.Segment`. With `scenes`, there
+        is a caption for each scene.
+        """
+        rows = self.caption_rows(paths, scenes)
         for row in rows:
             if problem := row.get("error") or row.get("warning"):
                 warnings.warn(problem, stacklevel=2)
         return [row.get("caption") for row in rows]
 
-    def caption_rows(self, paths: AnyPath | Iterable[AnyPath]) -> list[dict[str, str]]:
-        """For each video: `video`, with `caption` or `error`. A folder stands for its videos."""
-        several = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return self._captioner.rows(expand_videos(several))
+    def caption_rows(
+        self, paths: "Video | Iterable[Video]", scenes: bool = False
+    ) -> list[dict[str, Any]]:
+        """Returns `video`, any `start` and `end`, and `caption` or `error`, for each caption."""
+        with call(), wanted_footage(paths) as wanted:
+            if scenes and self._scene_rule:
+                wanted.cut_into_scenes(self._scene_rule)
+            left = [
+                footage for footage in wanted.footage if footage.absolute() not in wanted.results
+            ]
+            wanted.results.update(self._captioner.results(left, allow_ray=False))
+        return wanted.rows()
 
 
-def load(model: AnyPath, *overrides: str) -> Model:
-    """model: a model folder, an MLflow run id or a `models:/` URI. overrides: "decode.beam=3"."""
-    return Model(model, *overrides)
+def load(
+    model: AnyPath, *overrides: str, settings: Settings | None = None, home: AnyPath | None = None
+) -> Model:
+    """Loads a model folder, an MLflow run id or a `models:/` URI.
+
+    Overrides are given as `"decode.beam=3"`, or in `settings` as `{"decode.beam": 3}`. A model that
+    can't be loaded raises `reelcap.InputError`.
+    """
+    return Model(model, *overrides, settings=settings, home=home)

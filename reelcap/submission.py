@@ -2,29 +2,37 @@
 
 from typing import Any
 
-from components.errors import InputError, suggest
-from reelcap.arguments import is_override
-from workflows.submit import Parcel
+import typer
+
+from components.base.errors import InputError, suggest
+from reelcap.cli.arguments import is_override
+from reelcap.cli.commands import app
+from workflows.submitting.job_files import JobFiles
 
 _LOCAL_ONLY = ("submit", "ui")
-# How the parcel treats an argument, by its name in the commands.
+# How `JobFiles` treats an argument, by its name in the commands.
 _TREATMENTS = {
-    **dict.fromkeys(("dataset", "source", "predictions", "arguments"), Parcel.input),
-    **dict.fromkeys(("model", "init", "names"), Parcel.model),
-    **dict.fromkeys(("recipe", "study", "features"), Parcel.preset),
-    **dict.fromkeys(("out", "sheet"), Parcel.output),
-    "overrides": Parcel.override,
+    **dict.fromkeys(("dataset", "source", "predictions", "arguments"), JobFiles.input),
+    **dict.fromkeys(("model", "init", "names"), JobFiles.model),
+    **dict.fromkeys(("recipe", "study", "features"), JobFiles.preset),
+    **dict.fromkeys(("out", "sheet"), JobFiles.output),
+    "overrides": JobFiles.override,
 }
 
 
-def for_cluster(group: Any, words: list[str], parcel: Parcel) -> list[str]:
-    """group: the command line's own parser, so a wrong flag is refused before anything is sent."""
+def for_cluster(words: list[str]) -> tuple[list[str], JobFiles]:
+    """Parses them as the command line does, so that a wrong flag is refused before it is sent."""
+    job_files = JobFiles()
+    return _rewritten(typer.main.get_command(app), words or [""], job_files), job_files
+
+
+def _rewritten(group: Any, words: list[str], job_files: JobFiles) -> list[str]:
     command, name, *rest = group, *words
     known = [own for own in group.commands if own not in _LOCAL_ONLY]
     if name not in known:
         raise InputError(f"{name!r} is no command that a cluster can run. {suggest(name, known)}")
     if hasattr(command := group.commands[name], "commands"):
-        return [name, *for_cluster(command, rest or [""], parcel)]
+        return [name, *_rewritten(command, rest or [""], job_files)]
     context = command.make_context(name, list(rest))
     given, *_ = command.make_parser(context).parse_args(list(rest))
     flags, positional = [], []
@@ -36,7 +44,7 @@ def for_cluster(group: Any, words: list[str], parcel: Parcel) -> list[str]:
             if isinstance(text, str):
                 kind = parameter.name
                 kind = "overrides" if kind == "arguments" and is_override(text) else kind
-                sent = _TREATMENTS[kind](parcel, text) if kind in _TREATMENTS else text
+                sent = _TREATMENTS[kind](job_files, text) if kind in _TREATMENTS else text
                 if parameter.param_type_name == "argument":
                     positional.append(sent)
                 else:

@@ -10,7 +10,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from components.datasets.synthetic import generate_dataset
-from infra.ray_runtime import configure_ray
+from infra.ray.runtime import configure_ray
 
 configure_ray()
 os.environ["PYTHONPATH"] = str(Path(__file__).with_name("strict"))
@@ -102,7 +102,7 @@ def released(home):
 def tiny_model(shapes, tiny_set, tmp_path_factory):
     """A model folder, trained on `shapes` in a home of its own. Don't change it."""
     from tests.helpers import TINY_RECIPE
-    from workflows.train import train
+    from workflows.commands.train import train
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REELCAP_HOME", str(tmp_path_factory.mktemp("home")))

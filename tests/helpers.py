@@ -10,30 +10,17 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-import torch
 from skimage import transform
 
 from components.datasets.loading import load_dataset
-from components.extractors.feature_set import Features
+from components.methods.multi_attention.config import MultiAttentionConfig
+from components.methods.multi_attention.model import MultiAttention
 from components.models.building import build_captioner
-from components.models.configs import MultiAttentionConfig
-from components.models.multi_attention import MultiAttention
-from components.training.clips import ClipSet, Room, StreamTable
-from components.training.config import TrainConfig
-from infra.feature_store import read_entries
-from workflows.extract import ensure_features
-from workflows.presets import load_feature_set
+from infra.stores.feature_store import read_entries
+from reelcap.testing import SENTENCES, make_clips
+from workflows.config.presets import load_feature_set
+from workflows.features.extraction import ensure_features
 
-CPU = torch.device("cpu")
-SENTENCES = (
-    "a dog runs",
-    "a cat sleeps on the warm floor",
-    "two people dance",
-    "someone slices a ripe tomato",
-    "rain falls",
-    "a man's car isn't moving",
-)
-QUICK = TrainConfig(epochs=3, batch_captions=6, captions_per_clip=2, precision="fp32")
 TINY_RECIPE = (
     "model.encoder_width=16",
     "model.attention_width=16",
@@ -52,20 +39,6 @@ def scene(seed, height=96, width=128):
     """A smooth random picture, (height, width, 3)."""
     coarse = np.random.default_rng(seed).uniform(0, 255, (6, 8, 3))
     return transform.resize(coarse, (height, width), order=1).astype(np.uint8)
-
-
-def make_clips(references=None, widths=(("image", 12),), seed=0, room=None, timed=False):
-    """Clips of 1 to 5 steps, with lengths that differ between streams. Some have no audio."""
-    references = references or [(sentence,) for sentence in SENTENCES]
-    random, streams = np.random.default_rng(seed), {}
-    for offset, (name, width) in enumerate(widths):
-        clips = []
-        for number in range(len(references)):
-            length = 0 if name == "audio" and number % 3 == 1 else 1 + (2 * number + offset) % 5
-            seconds = sorted(random.uniform(0, 9, length)) if timed else None
-            clips.append(Features(random.normal(3, 2, (length, width)).astype(np.float32), seconds))
-        streams[name] = StreamTable.of(clips, room or Room(CPU))
-    return ClipSet([f"clip{number}" for number in range(len(references))], streams, references)
 
 
 def many_captions(clips=7, **options):
@@ -111,5 +84,7 @@ def write_with_sound(
 
 def stored_values(source, set_name):
     dataset = load_dataset(source)
-    entries = ensure_features(dataset, dataset.clips, load_feature_set(set_name)).entries["image"]
+    splits = ensure_features(dataset, dataset.clips, load_feature_set(set_name)).splits.values()
+    by_id = {c.id: e for s in splits for c, e in zip(s.clips, s.entries["image"], strict=True)}
+    entries = [by_id[clip.id] for clip in dataset.clips if clip.id in by_id]
     return [found.values for _, found in sorted(read_entries(entries), key=lambda row: row[0])]

@@ -8,7 +8,7 @@ import tokenizers
 import torch
 import transformers
 
-from tests.helpers import SENTENCES
+from reelcap.testing import SENTENCES
 
 SIZES = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 TEXT = {**SIZES, "intermediate_size": 32}

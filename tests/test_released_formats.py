@@ -8,13 +8,13 @@ import mlflow
 import pytest
 
 import reelcap
-from components.errors import InputError
-from components.extractors.feature_set import FeatureSet, Stream
+from components.base.errors import InputError
+from components.data.feature_set import FeatureSet, Stream
 from infra.home import tracking_uri
-from workflows.compare import compare
-from workflows.evaluate import evaluate
-from workflows.sweep_plan import _material_key
-from workflows.train import train
+from workflows.commands.compare import compare
+from workflows.commands.evaluate import evaluate
+from workflows.commands.train import train
+from workflows.sweeping.plan import _dataset_key
 
 FIRST_METHODS = (
     *("flagship", "multi-attention", "stacked-lstm", "semantic-guidance"),
@@ -85,4 +85,4 @@ def test_extracted_image_streams_keep_their_place_in_the_store():
 
 def test_a_sweep_finds_its_features_under_the_same_key():
     features = FeatureSet("any", {"image": Stream("timm/resnet18.a1_in1k", "abc")})
-    assert _material_key(features, None) == "a49f922f4a9273cb"
+    assert _dataset_key(features, None) == "a49f922f4a9273cb"

@@ -1,24 +1,20 @@
 """Every method and variant, at a size that trains in a moment."""
 
+import dataclasses
 from dataclasses import replace
 
-import torch
-
-from components.datasets.table import Clip
-from components.extractors.feature_set import Stream
+from components.data.clips import Clip
+from components.data.feature_set import Stream
 from components.extractors.weights import pinned_stream
+from components.methods import shipped_recipes
+from components.methods.registry import find_method
+from components.methods.retrieval_guided.config import CorpusConfig
+from components.methods.retrieval_guided.corpus import Corpus, _encoder
+from components.methods.retrieval_guided.corpus_index import build_index
+from components.methods.retrieval_guided.corpus_reading import read_corpus
 from components.models.building import build_captioner
-from components.models.methods import METHODS
-from components.retrieval.config import CorpusConfig
-from components.retrieval.corpus import Corpus, _encoder
-from components.retrieval.index import build_index
-from components.retrieval.reading import read_corpus
-from components.training.batches import CaptionBatches
+from reelcap.testing import CLIPS
 from tests import networks
-from tests.helpers import CPU, QUICK, make_clips
-
-STREAMS = (("image", 12), ("image-2", 3), ("audio", 5))
-CLIPS = make_clips(widths=STREAMS, timed=True)
 
 _BLOCKS = {"width": 16, "heads": 2, "block_dropout": 0.0}
 TINY = {
@@ -72,6 +68,10 @@ VARIANTS = {
 }
 
 
+# A method that has no entry above is tested with its defaults.
+VARIANTS |= {f"{method}/default": {} for method in shipped_recipes().keys() - TINY.keys()}
+
+
 def with_corpus(clips):
     """Of its own captions."""
     table = [
@@ -80,24 +80,19 @@ def with_corpus(clips):
     sentences = read_corpus(CorpusConfig(), table)
     network = pinned_stream(Stream(networks.sentence_encoder()))
     index = build_index(_encoder(network).embed(sentences.texts))
-    return replace(clips, corpus=Corpus(*sentences, network, index))
+    return replace(clips, assets=Corpus(*sentences, network, index))
 
 
 def make_variant(name, clips=CLIPS, initial=None, **changes):
     method = name.partition("/")[0]
-    fields = {"word_width": 10, "dropout": 0.0} | TINY[method] | VARIANTS[name] | changes
+    known = {field.name for field in dataclasses.fields(find_method(method).config)}
+    common = {
+        key: value for key, value in {"word_width": 10, "dropout": 0.0}.items() if key in known
+    }
+    changes = {key: value for key, value in changes.items() if key != "dropout" or key in known}
+    fields = common | TINY.get(method, {}) | VARIANTS[name] | changes
     if method == "retrieval-guided":
         clips, fields = with_corpus(clips), fields | {"language_model": networks.gpt2()}
     return build_captioner(
-        METHODS[method].captioner(), METHODS[method].config(**fields), clips, 0, initial
+        find_method(method).captioner(), find_method(method).config(**fields), clips, 0, initial
     )
-
-
-def whole_batch(model, clips=CLIPS):
-    batches = CaptionBatches(clips, model.tokenizer, QUICK, QUICK.admits)
-    return batches.batch([group for step in batches.epoch([0]) for group in step], CPU)
-
-
-def first_logits(model, batch):
-    start = torch.full((len(batch.clip_ids),), model.tokenizer.start)
-    return model.step(start, model.encode(batch))[0]

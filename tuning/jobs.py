@@ -1,20 +1,38 @@
 """What passes between a sweep and the function that it tunes."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from tuning.study import Params
+
+Job = TypeVar("Job")
+Content = TypeVar("Content")
+_Job = TypeVar("_Job", contravariant=True)
+
+PROPOSAL, MESSAGE = "reelcap_proposal", "reelcap_message"  # keys in Tune's configs and results
 
 
-class Message(NamedTuple):
-    """From a running trial. With a score, it may be the trial's last."""
+@dataclass(frozen=True)
+class Proposal(Generic[Job]):
+    """A trial to run: the values that it tries, and all else that its function needs."""
 
-    content: Any
+    params: Params
+    job: Job
+
+
+@dataclass(frozen=True)
+class Message(Generic[Content]):
+    """News from a running trial. One with a score may be the trial's last."""
+
+    content: Content
     percent: int = 0  # of its training
     score: float | None = None
 
 
-Work = Callable[[Any, Callable[[Message], None]], None]
+Work = Callable[[Job, Callable[[Message[Content]], None]], None]
 
 
-class Listener(Protocol):
-    def heard(self, job: Any, message: Message) -> None: ...
-    def ended(self, job: Any, crash: str | None) -> None: ...
+class Listener(Protocol[_Job, Content]):
+    def heard(self, job: _Job, message: Message[Content]) -> None: ...
+    def ended(self, job: _Job, crash: str | None) -> None: ...

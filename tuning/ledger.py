@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
-from components.files import read_record, write_record
-from components.locations import Location
-from components.settings import digest
+from components.base.digest import digest
+from components.io.files import read_record, write_record
+from components.io.locations import Location
 from tuning.study import Params
 
 FORMAT_VERSION = 1

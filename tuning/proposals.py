@@ -3,8 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from components.base.lazy import lazy_imports
 from tuning.ledger import Ledger
 from tuning.study import Choices, Params, Range, Study, values_of
+
+with lazy_imports():
+    import optuna
+    from optuna import distributions
+
 
 _MOST_REPEATS = 200  # after this many known points in a row, the space counts as used up
 _RANDOM_SHARE, _MOST_RANDOM = 3, 10  # a third of the trials, up to ten, come before TPE's
@@ -28,8 +34,6 @@ def proposals(study: Study, ledger: Ledger) -> Iterator[Params]:
 
 def _suggested(study: Study, ledger: Ledger) -> Params | None:
     """Optuna is told the ledger afresh each time, so there is no second state to keep."""
-    import optuna
-
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     space = {name: _distribution(axis) for name, axis in study.axes.items()}
     known = ledger.trials()
@@ -55,8 +59,6 @@ def _suggested(study: Study, ledger: Ledger) -> Params | None:
 
 
 def _distribution(axis: Choices | Range) -> Any:
-    from optuna import distributions
-
     if not isinstance(axis, Range):
         return distributions.CategoricalDistribution(range(len(axis)))  # a value may be a list
     if isinstance(axis.low, int) and isinstance(axis.high, int):

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 from statistics import fmean, stdev, variance
 from typing import Literal, NamedTuple
 
-from components.settings import digest
+from components.base.digest import digest
+from components.base.lazy import lazy_imports
 from tuning.ledger import Trial
 from tuning.study import REPEATS, Params
+
+with lazy_imports():
+    from scipy.stats import t
+
 
 SIGNIFICANCE = 0.05
 
@@ -67,8 +72,6 @@ def _p_value(first: Sequence[Trial], second: Sequence[Trial]) -> float | None:
 
     Seeds alone would call a gap real that other validation clips would reverse.
     """
-    from scipy.stats import t
-
     sides = [_cider_by_seed(trials) for trials in (first, second)]
     is_folded = any("fold" in trial.params for trial in first)
     if min(map(len, sides)) < (1 if is_folded else 2):

@@ -1,12 +1,11 @@
 """What connects Ray Tune's loop to a sweep. Import this only after Ray is configured."""
 
-import pickle
 from collections.abc import Iterator
 from typing import Any
 
 from ray import tune
 
-from tuning.jobs import Listener
+from tuning.jobs import MESSAGE, PROPOSAL, Listener, Proposal
 
 _CRASH = "Its process died, perhaps for lack of memory. Run again with --verbose."
 
@@ -18,14 +17,16 @@ class _Unsaved:
         return {}
 
 
-class Jobs(_Unsaved, tune.search.Searcher):
-    def __init__(self, jobs: Iterator[Any]) -> None:
+class Proposals(_Unsaved, tune.search.Searcher):
+    """Each trial's config is its hyperparameters, with its job beside them."""
+
+    def __init__(self, proposals: Iterator[Proposal[Any]]) -> None:
         super().__init__("score", "max")
-        self._jobs = jobs
+        self._proposals = proposals
 
     def suggest(self, trial_id: str) -> Any:
-        job = next(self._jobs, None)
-        return self.FINISHED if job is None else {"job": pickle.dumps(job)}
+        proposal = next(self._proposals, None)
+        return self.FINISHED if proposal is None else proposal.params | {PROPOSAL: proposal}
 
     def on_trial_complete(self, *_: Any, **__: Any) -> None: ...
     def save(self, checkpoint_path: str) -> None: ...
@@ -33,20 +34,16 @@ class Jobs(_Unsaved, tune.search.Searcher):
 
 
 class Events(_Unsaved, tune.Callback):
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener[Any, Any]) -> None:
         self._listener = listener
 
     def on_trial_result(
         self, iteration: int, trials: Any, trial: Any, result: Any, **_: Any
     ) -> None:
-        self._listener.heard(job_of(trial.config), pickle.loads(result["message"]))
+        self._listener.heard(trial.config[PROPOSAL].job, result[MESSAGE])
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **_: Any) -> None:
-        self._listener.ended(job_of(trial.config), None)
+        self._listener.ended(trial.config[PROPOSAL].job, None)
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **_: Any) -> None:
-        self._listener.ended(job_of(trial.config), _CRASH)
-
-
-def job_of(config: dict[str, bytes]) -> Any:
-    return pickle.loads(config["job"])
+        self._listener.ended(trial.config[PROPOSAL].job, _CRASH)

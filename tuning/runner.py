@@ -3,16 +3,25 @@
 import io
 import logging
 import os
-import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, redirect_stdout
 from types import SimpleNamespace
 from typing import Any
 
-from infra.budget import Pool
-from infra.ray_runtime import is_verbose, start_ray
-from infra.sharing import ray_storage
-from tuning.jobs import Listener, Message, Work
+from ray import tune
+
+from components.base.lazy import lazy_imports
+from infra.ray.budget import Pool
+from infra.ray.runtime import is_verbose, start_ray, worker_settings
+from infra.ray.sharing import ray_storage
+from tuning.jobs import MESSAGE, PROPOSAL, Content, Job, Listener, Message, Proposal, Work
+
+with lazy_imports():
+    import torch
+    from ray.tune.schedulers import ASHAScheduler
+
+    from tuning.relays import Events, Proposals
+
 
 _MOST_RESTARTS = 2
 _FIRST_RUNG_PERCENT, _KEPT_ONE_IN = 25, 2
@@ -21,9 +30,13 @@ Curve = Sequence[tuple[int, float]]
 
 
 def run_trials(
-    jobs: Iterator[Any], work: Work, listener: Listener, pool: Pool, curves: Sequence[Curve] | None
+    proposals: Iterator[Proposal[Job]],
+    work: Work[Job, Content],
+    listener: Listener[Job, Content],
+    pool: Pool,
+    curves: Sequence[Curve] | None,
 ) -> None:
-    """Calls `work(job, send)` for each job. curves: of earlier trials; None stops none early."""
+    """Calls `work(job, send)` for each proposal. Given earlier trials' curves, ASHA stops some."""
     start_ray()
     os.environ |= {
         "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -32,23 +45,21 @@ def run_trials(
         "TUNE_GLOBAL_CHECKPOINT_S": "86400",  # the ledger is what a sweep resumes from
         "TUNE_MAX_PENDING_TRIALS_PG": str(pool.workers),
     }
-    from ray import tune
-
-    from tuning.relays import Events, Jobs
-
     logging.getLogger("ray.tune").setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
     # A trial needs some resource, and one that starts Ray Train's workers may take no CPU.
     resources: dict[str, float] = (
         {"CPU": pool.cpus, "GPU": pool.gpus} if pool.cpus else {"memory": 2**20}
     )
-    trainable = tune.with_parameters(_trial, work=work, threads=pool.threads)
+    trainable = tune.with_parameters(
+        _trial, work=work, threads=pool.threads, variables=worker_settings()
+    )
     # Tune prints a banner even when told to be silent.
     quiet = nullcontext() if is_verbose() else redirect_stdout(io.StringIO())
     with quiet, ray_storage() as storage:
         tune.Tuner(
             tune.with_resources(trainable, tune.PlacementGroupFactory([resources])),
             tune_config=tune.TuneConfig(
-                search_alg=Jobs(jobs),
+                search_alg=Proposals(proposals),
                 scheduler=None if curves is None else _scheduler(curves),
                 num_samples=-1,
                 max_concurrent_trials=None if pool.cpus else pool.workers,
@@ -65,17 +76,15 @@ def run_trials(
         ).fit()
 
 
-def _trial(config: dict[str, bytes], work: Work, threads: int) -> None:
-    import torch
-    from ray import tune
+def _trial(
+    config: dict[str, Any], work: Work[Any, Content], threads: int, variables: dict[str, str]
+) -> None:
+    def send(message: Message[Content]) -> None:
+        tune.report({MESSAGE: message} | _judged(message.percent, message.score))
 
-    from tuning.relays import job_of
-
-    def send(message: Message) -> None:
-        tune.report({"message": pickle.dumps(message)} | _judged(message.percent, message.score))
-
+    os.environ.update(variables)
     torch.set_num_threads(threads)
-    work(job_of(config), send)
+    work(config[PROPOSAL].job, send)
 
 
 def _judged(percent: int, score: float | None) -> dict[str, Any]:
@@ -84,8 +93,6 @@ def _judged(percent: int, score: float | None) -> dict[str, Any]:
 
 
 def _scheduler(curves: Sequence[Curve]) -> Any:
-    from ray.tune.schedulers import ASHAScheduler
-
     scheduler: Any = ASHAScheduler(
         "percent", "score", "max", 100, _FIRST_RUNG_PERCENT, _KEPT_ONE_IN
     )

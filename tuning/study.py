@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from components.errors import InputError
-from components.locations import Location
-from components.settings import Settings, bounded, digest
-from components.validation import Tree, flattened, merge, nested, read_yaml, validate
+from components.base.digest import digest
+from components.base.errors import InputError
+from components.io.locations import Location
+from components.settings.base import Settings, bounded
+from components.settings.reading import read_yaml
+from components.settings.trees import Tree, flattened, merge, nested
+from components.settings.validation import validate
 
 MOST_TRIALS = 10_000
 
@@ -107,8 +110,11 @@ def label(value: Any) -> str:
 
 
 def read_study(path: Location, size: str, overrides: Tree) -> Study:
+    return parse_study(read_yaml(path), path.stem, str(path), size, overrides)
+
+
+def parse_study(tree: Tree, title: str, source: str, size: str, overrides: Tree) -> Study:
     """An override of a swept field replaces its values: with a list, or with the one value."""
-    tree, source = read_yaml(path), str(path)
     small = tree.pop("small", {})
     if not isinstance(small, dict):
         raise InputError(f"{source}: small is {small!r}. Put the keys that differ under it.")
@@ -135,7 +141,7 @@ def read_study(path: Location, size: str, overrides: Tree) -> Study:
             axes.pop(key, None)
             settings = merge(settings, nested({key: value}))
     study = Study(
-        path.stem,
+        title,
         settings,
         axes,
         given.trials if given.search else None,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from infra.tables import write_table
+from components.io.tables import write_table
 from tuning.ranking import SIGNIFICANCE, Row, Spread
 from tuning.study import REPEATS, label, short_name
 

@@ -1,1 +1,1 @@
-"""What users run: one short module per command, wiring the rest."""
+"""What users run. `commands` has a module for each, and the other folders hold their parts."""

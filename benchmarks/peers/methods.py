@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 
 from benchmarks.peers.plain import PAD, START, Attention, cross_entropy
-from components.models import configs
+from components.models import config as configs
 
 
 def blocks(width: int, heads: int, count: int) -> nn.ModuleList:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.peers.plain import END, START, Attention, cross_entropy
-from components.models.configs import MultiAttentionConfig
+from components.methods.multi_attention.config import MultiAttentionConfig
 
 Layer = tuple[Tensor, Tensor, Tensor, Tensor]  # values, keys, hidden, cell
 

@@ -2,8 +2,13 @@
 
 from contextlib import suppress
 
+from components.base.lazy import lazy_imports
 from components.datasets.records import plain_name
-from components.locations import Location
+from components.io.locations import Location
+
+with lazy_imports():
+    from pyarrow import parquet as pq
+
 
 COLUMNS: dict[str, type] = dict.fromkeys(("video", "caption", "error", "warning"), str)
 TIMED_COLUMNS = {"video": str, "start": float, "end": float} | COLUMNS
@@ -21,8 +26,6 @@ def _column_names(path: Location) -> list[str]:
                 header = file.read(200).partition(b"\n")[0].decode("utf-8-sig")
             return [plain_name(name.strip('"\r')) for name in header.replace(";", ",").split(",")]
         if path.suffix.lower() == ".parquet":
-            import pyarrow.parquet as pq
-
             with path.open("rb") as file:
                 return list(pq.read_schema(file).names)
     return []

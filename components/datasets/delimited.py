@@ -6,10 +6,10 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from components.base.errors import InputError
 from components.datasets.records import plain_name
-from components.errors import InputError
-from components.files import read_text
-from components.locations import Location
+from components.io.files import read_text
+from components.io.locations import Location
 
 MOST_TITLE_LINES = 50
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from components.base.errors import InputError
+from components.data.clips import Annotation, split_named_in
 from components.datasets.msrvtt import entries, read_msrvtt, text_of
 from components.datasets.records import annotations_in
-from components.datasets.table import Annotation, split_named_in
-from components.errors import InputError
-from components.files import read_json
-from components.locations import Location
+from components.io.files import read_json
+from components.io.locations import Location
 
 
 def read_document(path: Location) -> Iterator[Annotation]:

@@ -4,16 +4,17 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from components.base.errors import InputError, name_some
+from components.data.clips import Annotation, bare_name, known_split, split_named_in
 from components.datasets.caption_table import is_caption_table
 from components.datasets.documents import read_document
 from components.datasets.msvd import SENTS_FILE, read_msvd
 from components.datasets.records import annotations_in, json_lines, parquet_rows
 from components.datasets.spreadsheet import read_spreadsheet
-from components.datasets.table import Annotation, bare_name, known_split, split_named_in
-from components.errors import InputError, name_some
-from components.locations import Location, location
-from components.settings import Settings
-from components.validation import read_yaml, validate
+from components.io.locations import Location, location
+from components.settings.base import Settings
+from components.settings.reading import read_yaml
+from components.settings.validation import validate
 
 _TABLES, _RECORDS = (".csv", ".tsv"), (".jsonl", ".ndjson", ".parquet")
 ANNOTATION_SUFFIXES = (".json", ".txt", *_TABLES, *_RECORDS)

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 
-from components.datasets.table import Clip, Dataset
-from components.files import checksum_of_ends, sha256_of
-from components.locations import Location
-from components.media.span import WHOLE
+from components.data.clips import Clip, Dataset
+from components.data.span import WHOLE
+from components.io.files import checksum_of_ends, sha256_of
+from components.io.locations import Location
 
 
 def find_leaks(dataset: Dataset) -> list[str]:

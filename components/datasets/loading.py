@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from components.base.errors import InputError, name_some
+from components.data.clips import Annotation, Clip, Dataset
 from components.datasets.layout import find_layout
 from components.datasets.splitting import plain_path, seeded_split, shortest_names
-from components.datasets.table import Annotation, Clip, Dataset
 from components.datasets.videos import VideoIndex
-from components.errors import InputError, name_some
-from components.locations import Location, real_path
+from components.io.locations import Location, real_path
 from components.text.cleaning import clean_caption
 
 

@@ -5,11 +5,11 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from components.base.errors import InputError
+from components.data.clips import Annotation, split_named_in
 from components.datasets.delimited import MOST_TITLE_LINES
 from components.datasets.records import numbered_lines
-from components.datasets.table import Annotation, split_named_in
-from components.errors import InputError
-from components.locations import Location
+from components.io.locations import Location
 
 # The clip, and its aligned and extracted start and end. The sentence follows.
 _ROW = re.compile(r""" *"?[^\s";]+?"? *([\t;,])(?: *"?\d\d\.\d\d\.\d\d\.\d{3}"? *(?:\1|$)){4}""")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from components.base.errors import InputError, name_some
+from components.data.clips import SPLITS, Clip, Dataset, parse_split
 from components.datasets.names import ClipNames
 from components.datasets.predictions import Prediction
-from components.datasets.table import SPLITS, Clip, Dataset, parse_split
-from components.errors import InputError, name_some
 
 Matched = dict[str, str]  # clip id → caption
 

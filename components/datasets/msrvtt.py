@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from components.datasets.table import Annotation, parse_split
-from components.errors import InputError
-from components.locations import Location
+from components.base.errors import InputError
+from components.data.clips import Annotation, parse_split
+from components.io.locations import Location
 
 
 def read_msrvtt(document: Any, path: Location) -> Iterator[Annotation]:

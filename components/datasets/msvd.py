@@ -4,10 +4,10 @@ import functools
 import re
 from collections.abc import Iterator
 
+from components.base.errors import InputError
+from components.data.clips import Annotation, parse_split
 from components.datasets.records import numbered_lines
-from components.datasets.table import Annotation, parse_split
-from components.errors import InputError
-from components.locations import Location
+from components.io.locations import Location
 
 SENTS_FILE = re.compile(r"sents_(train|val|test).*\.txt", re.IGNORECASE)
 MAPPING_FILE = "youtube_mapping.txt"

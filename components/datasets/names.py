@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from components.datasets.table import Clip
-from components.errors import InputError, name_some
+from components.base.errors import InputError, name_some
+from components.data.clips import Clip
 from components.media.discover import path_tails, without_video_suffix
 
 _NUMBERED = re.compile(r"(?:video|vid)(\d+)")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from components.base.errors import InputError
 from components.datasets.delimited import has_header, read_rows
 from components.datasets.records import (
     first_of,
@@ -12,9 +13,8 @@ from components.datasets.records import (
     plain_name,
 )
 from components.datasets.times import span_of
-from components.errors import InputError
-from components.files import read_json
-from components.locations import Location
+from components.io.files import read_json
+from components.io.locations import Location
 from components.text.cleaning import clean_caption
 
 _COLUMNS = {

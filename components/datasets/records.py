@@ -4,11 +4,17 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from components.datasets.table import Annotation, parse_split
+from components.base.errors import InputError
+from components.base.lazy import lazy_imports
+from components.data.clips import Annotation, parse_split
 from components.datasets.times import span_of
-from components.errors import InputError
-from components.files import BEYOND_JSON, MOST_TEXT_BYTES, read_text
-from components.locations import Location
+from components.io.files import BEYOND_JSON, MOST_TEXT_BYTES, read_text
+from components.io.locations import Location
+
+with lazy_imports():
+    import pyarrow as pa
+    from pyarrow import parquet as pq
+
 
 # Of several in one record, the first counts.
 COLUMNS = {
@@ -83,9 +89,6 @@ def json_lines(path: Location) -> Iterator[tuple[str, Any]]:
 
 def parquet_rows(path: Location, also: Sequence[str] = ()) -> Iterator[tuple[str, Any]]:
     """Only the columns that mean something here: another may hold the videos themselves."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     known, name, number = (
         {*COLUMNS["video"], *COLUMNS["caption"], *_OTHER_COLUMNS, *also},
         str(path),

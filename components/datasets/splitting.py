@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from components.datasets.table import Dataset
-from components.errors import InputError
-from components.locations import Location
+from components.base.errors import InputError
+from components.data.clips import Dataset
+from components.io.locations import Location
 from components.media.discover import without_video_suffix
 
 _HELD_OUT_SHARE = 0.1  # for each of validation and test

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from components.data.clips import Annotation, known_split
 from components.datasets.delimited import read_rows
 from components.datasets.lsmdc import is_lsmdc, read_lsmdc
 from components.datasets.msvd import StandardSplit
 from components.datasets.records import COLUMNS, annotations_in, first_of, video_name
-from components.datasets.table import Annotation, known_split
-from components.locations import Location
+from components.io.locations import Location
 
 _MSVD_COLUMNS = {"start", "end", "language", "description"}
 _MSVD_IDS = ("videoid", "video_id")

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage import draw
 
+from components.base.progress import progress
+from components.io.transfer import written_atomically
 from components.media.encode import SAMPLE_RATE, write_video
-from components.progress import progress
-from components.transfer import written_atomically
 
 ANNOTATIONS = "captions.csv"
 _SIDE, _FRAMES, _FRAME_RATE = 128, 16, 8

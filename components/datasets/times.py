@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from components.errors import InputError
-from components.media.span import Span
+from components.base.errors import InputError
+from components.data.span import Span
 
 _CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d\d?)?)(?: ?s)?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Container
 from pathlib import Path
 
-from components.errors import InputError, name_some
-from components.locations import Location, location, real_path
+from components.base.errors import InputError, name_some
+from components.io.locations import Location, location, real_path
 from components.media.discover import path_tails, videos_under
 
 

@@ -1,1 +1,1 @@
-"""Searches that turn a captioner's steps into captions."""
+"""Searches that turn a captioner's steps into captions, and the vote among drawn ones."""

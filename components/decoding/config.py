@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from components.settings import Settings, bounded
+from components.settings.base import Settings, bounded
 
 
 @dataclass(frozen=True)
 class DecodeConfig(Settings):
+    """The `decode` fields of a recipe. A method may add its own in a dataclass based on this."""
+
     beam: int = bounded(1, ge=1, le=256)  # 1 is greedy
     max_words: int = bounded(30, ge=1, le=1024)
     length_penalty: float = bounded(1.0, ge=0)  # beams rank by log-probability / tokens**this

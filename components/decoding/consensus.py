@@ -2,18 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 import torch
 
+from components.data.batch import Batch
 from components.decoding.config import DecodeConfig
-from components.decoding.search import draw_captions
+from components.decoding.neighbours import Neighbours
+from components.decoding.search import Decoder, DecodeState, draw_captions
 from components.metrics.expected_cider import ExpectedCider
-from components.models.batch import Batch
-from components.models.captioner import Captioner
 
 
-def by_consensus(model: Captioner, batch: Batch, config: DecodeConfig, seed: int) -> Iterator[str]:
+class VotingDecoder(Decoder, Protocol):
+    neighbours: Neighbours | None
+
+    def encode(self, batch: Batch) -> DecodeState: ...
+
+
+def by_consensus(
+    model: VotingDecoder, batch: Batch, config: DecodeConfig, seed: int
+) -> Iterator[str]:
     """Every clip takes the same random numbers, so its caption follows from its features alone."""
     numbers = np.random.default_rng(seed).random((config.samples, config.max_words))
     chances = torch.from_numpy(numbers).expand(len(batch.clip_ids), -1, -1)

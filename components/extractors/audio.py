@@ -9,13 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from components.errors import InputError
-from components.extractors.feature_set import Stream
+from components.base.errors import InputError
+from components.base.lazy import lazy_imports
+from components.data.feature_set import Stream
+from components.data.span import Span
 from components.extractors.inputs import Embed, Inputs, Stretch, step_count
 from components.extractors.weights import load_transformers
-from components.files import read_json
+from components.io.files import read_json
 from components.media.sound import read_sound
-from components.media.span import Span
+
+with lazy_imports():
+    from transformers import AutoConfig, AutoFeatureExtractor
+
 
 _AST = "audio-spectrogram-transformer"
 _AST_HOPS_PER_SECOND = 100
@@ -25,8 +30,6 @@ class SoundReader:
     """Both networks take a chunk of one fixed length. What they make of its padding is dropped."""
 
     def __init__(self, stream: Stream, folder: Path) -> None:
-        from transformers import AutoFeatureExtractor
-
         config = _config(stream, folder)
         self._stream, self._width = stream, config.hidden_size
         self._extractor = AutoFeatureExtractor.from_pretrained(folder, trust_remote_code=False)
@@ -83,8 +86,6 @@ def _time_patches(config: Any) -> int:
 
 
 def _config(stream: Stream, folder: Path) -> Any:
-    from transformers import AutoConfig
-
     if read_json(folder / "config.json").get("model_type") not in ("whisper", _AST):
         raise InputError(
             f"{stream.network} can't fill an audio stream. "

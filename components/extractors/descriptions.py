@@ -8,12 +8,17 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from components.extractors.feature_set import Stream
+from components.base.lazy import lazy_imports
+from components.data.feature_set import Stream
 from components.extractors.pictures import shrunk
 from components.extractors.weights import load_transformers
 from components.media.rendering import Picture
 from components.text.tokens import tokenize
 from components.text.word_vectors import read_word_vectors, word_vector_width
+
+with lazy_imports():
+    from transformers import AutoImageProcessor, AutoProcessor, AutoTokenizer
+
 
 _PROMPT = "Describe this image in one short sentence."
 _MOST_TOKENS = 24
@@ -28,8 +33,6 @@ def preprocess_for_describing(picture: Picture) -> Tensor:
 
 class Describer:
     def __init__(self, stream: Stream, folder: Path, device: torch.device) -> None:
-        from transformers import AutoImageProcessor, AutoProcessor, AutoTokenizer
-
         self._network = load_transformers(folder, "AutoModelForImageTextToText").to(device)
         self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         self._processor: Any = AutoProcessor.from_pretrained(folder, trust_remote_code=False)

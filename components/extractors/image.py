@@ -6,24 +6,26 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from components.errors import InputError
+from components.base.errors import InputError
+from components.base.lazy import lazy_imports
 from components.extractors.inputs import Embed, Preprocess
 from components.extractors.weights import load_transformers
-from components.files import read_json
+from components.io.files import read_json
+
+with lazy_imports():
+    import timm
+    from PIL import Image
+    from timm.data.config import resolve_data_config
+    from timm.data.transforms_factory import create_transform
+    from transformers import AutoImageProcessor
 
 
 def load_preprocess(folder: Path) -> Preprocess:
     config = read_json(folder / "config.json")
     if _is_timm(config):
-        from PIL import Image
-        from timm.data.config import resolve_data_config
-        from timm.data.transforms_factory import create_transform
-
         settings = resolve_data_config(pretrained_cfg=config["pretrained_cfg"])
         transform = create_transform(**settings)
         return lambda picture: transform(Image.fromarray(picture))
-
-    from transformers import AutoImageProcessor
 
     try:
         processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
@@ -45,8 +47,6 @@ def _is_timm(config: dict[str, Any]) -> bool:
 
 
 def _load_timm(folder: Path, device: torch.device) -> Embed:
-    import timm
-
     network: Any = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0)
     network.eval().to(device, memory_format=torch.channels_last)
     return lambda images: network(images.contiguous(memory_format=torch.channels_last))

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import torch
 
-from components.errors import InputError
+from components.base.errors import InputError
+from components.data.feature_set import Stream
 from components.extractors.audio import SoundReader, load_audio
 from components.extractors.descriptions import Describer, preprocess_for_describing
-from components.extractors.feature_set import Stream
 from components.extractors.image import load_embed, load_preprocess
 from components.extractors.inputs import Embed
 from components.extractors.motion import frames_per_window, load_motion, load_motion_preprocess

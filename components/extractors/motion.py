@@ -13,7 +13,7 @@ from components.extractors.torchvision_hub import (
     torchvision_name,
 )
 from components.extractors.weights import load_transformers
-from components.files import read_json
+from components.io.files import read_json
 
 _S3D_FRAMES = 16
 

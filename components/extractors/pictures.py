@@ -6,7 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from components.base.lazy import lazy_imports
 from components.media.rendering import Picture
+
+with lazy_imports():
+    import cv2
+
 
 _MOST_TURN_DEGREES = 15
 _CROP_SHARE = 224 / 256  # of the shorter side
@@ -43,8 +48,6 @@ def drawn_flow(before: Picture, after: Picture, seconds: float) -> Picture:
 
     The scale is fixed, since scaling each picture to its fastest pixel would make noise vivid.
     """
-    import cv2
-
     cv2.setNumThreads(0)  # its threads don't survive the decoder's fork
     if after.shape != before.shape:  # the video changed size here
         after = before

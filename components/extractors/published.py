@@ -9,8 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from components.errors import InputError
-from components.extractors.feature_set import Features
+from components.base.errors import InputError
+from components.base.lazy import lazy_imports
+from components.data.feature_set import Features
+
+with lazy_imports():
+    import h5py
+
 
 MOST_VALUES_PER_CLIP = 2**26
 _FORMS = "Give a folder of .npy files, an .npz or an HDF5 file, with one array per clip id."
@@ -21,8 +26,6 @@ Loaders = Mapping[str, Callable[[bool], Features]]  # given whether it may be em
 @contextmanager
 def open_published(source: Path) -> Iterator[Loaders]:
     """Each array's name, with a function that reads and checks it."""
-    import h5py
-
     if source.is_dir():
         files = sorted(path for path in source.rglob("*.npy") if not path.name.startswith("."))
         yield {

@@ -8,11 +8,22 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from components.errors import InputError
-from components.extractors.feature_set import Stream
+from components.base.errors import InputError
+from components.base.lazy import lazy_imports
+from components.base.progress import note
+from components.data.feature_set import Stream
 from components.extractors.inputs import Embed
-from components.hardware import Precision, autocast, gains_from_bf16, gains_from_int8, runs_int8
-from components.progress import note
+from components.hardware.devices import (
+    Precision,
+    autocast,
+    gains_from_bf16,
+    gains_from_int8,
+    runs_int8,
+)
+
+with lazy_imports():
+    from components.int8.inference import Int8Inference
+
 
 # Each is measured to stay within cosine 0.995 of fp32, by `python -m benchmarks precision`.
 INT8_NETWORKS = (
@@ -45,8 +56,6 @@ class NetworkRunner:
         self._compiled: Embed | None = None
         self._precision: Any = autocast(device, precision == "bf16")
         if precision == "int8":
-            from components.int8.inference import Int8Inference
-
             self._precision = Int8Inference()
 
     def __call__(self, inputs: Sequence[NDArray[Any]]) -> list[Tensor]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from components.extractors.feature_set import Stream
+from components.data.feature_set import Stream
 from components.extractors.inputs import Inputs, Preprocess, step_count
 from components.extractors.pictures import drawn_flow, flow_input
 from components.keyframes.picking import PickedFrames, even_indices

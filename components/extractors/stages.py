@@ -5,21 +5,21 @@ from pathlib import Path
 
 import torch
 
-from components.errors import VideoError
+from components.base.errors import VideoError
+from components.data.feature_set import Features, FeatureSet
+from components.data.frame_rule import FrameRule
+from components.data.span import Footage, Span
 from components.extractors.audio import SoundReader
-from components.extractors.feature_set import Features, FeatureSet
 from components.extractors.inputs import Inputs
 from components.extractors.kinds import load_network, load_reader
 from components.extractors.pictures import augmented
 from components.extractors.running import NetworkRunner, precision_for
 from components.extractors.sampling import Gathering, PictureReader
-from components.hardware import best_device, is_out_of_memory
-from components.keyframes.config import FrameRule
+from components.hardware.devices import best_device, is_out_of_memory
+from components.io.locations import Location
 from components.keyframes.picking import Hold, PickedFrames
-from components.locations import Location
 from components.media.decode import Bookmarks
 from components.media.guard import Guarded
-from components.media.span import Footage, Span
 
 
 @dataclass

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from components.errors import InputError, suggest
-from components.extractors.feature_set import kind_for, role_of
-from components.validation import Tree
+from components.base.errors import InputError, suggest
+from components.data.feature_set import kind_for, role_of
+from components.settings.trees import Tree
 
 _MOST_JOINED = 9
 _PINS = {"network": "revision", "word_vectors": "word_vectors_revision"}

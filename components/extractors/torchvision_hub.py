@@ -3,10 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-from components.errors import InputError, suggest
-from components.files import read_json, write_json
-from components.progress import note
-from components.transfer import written_atomically
+from components.base.errors import InputError, suggest
+from components.base.lazy import lazy_imports
+from components.base.progress import note
+from components.io.files import read_json, write_json
+from components.io.transfer import written_atomically
+
+with lazy_imports():
+    import safetensors
+    from platformdirs import user_cache_path
+    from safetensors.torch import load_file, save_model
+    from torchvision.models import get_model, get_model_weights
+
 
 _PREFIX = "torchvision/"
 # The networks whose features we know how to take, with the published weights that each gets.
@@ -28,8 +36,6 @@ def torchvision_name(folder: Path) -> str | None:
 
 
 def torchvision_folder(name: str, revision: str | None) -> Path:
-    from platformdirs import user_cache_path
-
     architecture = _known(name.removeprefix(_PREFIX))
     if revision not in (None, own := _WEIGHTS[architecture]):
         raise InputError(f"{name} has the weights {own}, not {revision}. Leave out the revision.")
@@ -51,34 +57,25 @@ def torchvision_folder(name: str, revision: str | None) -> Path:
 
 
 def published_weights(architecture: str) -> Any:
-    from torchvision.models import get_model_weights
-
     return get_model_weights(architecture)[_WEIGHTS[architecture]]
 
 
 def save_torchvision(network: Any, architecture: str, folder: Path) -> None:
-    from safetensors.torch import save_model
-
     with written_atomically(folder / "model.safetensors") as draft:
         save_model(network, str(draft))
     write_json(folder / "config.json", {"torchvision": architecture})
 
 
 def load_torchvision(folder: Path, architecture: str) -> Any:
-    from safetensors import SafetensorError
-    from safetensors.torch import load_file
-
     network = _built(architecture)
     try:
         network.load_state_dict(load_file(folder / "model.safetensors"))
-    except (SafetensorError, RuntimeError):
+    except (safetensors.SafetensorError, RuntimeError):
         raise InputError(f"{folder} doesn't hold all of {architecture}. Save it again.") from None
     return network.eval()
 
 
 def _built(architecture: str) -> Any:
-    from torchvision.models import get_model
-
     # A detector would otherwise download a backbone, whose weights are about to be replaced.
     extra = {"weights_backbone": None} if architecture.startswith("fasterrcnn") else {}
     return get_model(architecture, weights=None, **extra)

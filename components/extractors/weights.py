@@ -4,12 +4,21 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from components.errors import InputError
-from components.extractors.feature_set import FeatureSet, Stream
+from components.base.digest import digest
+from components.base.errors import InputError
+from components.base.lazy import lazy_imports
+from components.base.progress import note
+from components.data.feature_set import FeatureSet, Stream
 from components.extractors.torchvision_hub import is_torchvision_name, torchvision_folder
-from components.files import fingerprint
-from components.progress import note
-from components.settings import digest
+from components.io.files import fingerprint
+
+with lazy_imports():
+    import timm
+    import torch
+    import transformers
+    from huggingface_hub import errors as hub_errors
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
 
 # Safetensors only: other weight files are pickles.
 _FILES = ["config.json", "*processor_config.json", "model*.safetensors", "model*.index.json"]
@@ -46,9 +55,6 @@ def network_folder(stream: Stream, text: bool = False) -> Path:
 
 def load_transformers(folder: Path, class_name: str, may_lack: tuple[str, ...] = ()) -> Any:
     """In eval mode. Its `lacking` lists the weights under `may_lack` that the folder lacks."""
-    import torch
-    import transformers
-
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
@@ -110,8 +116,6 @@ def _with_pinned_vectors(stream: Stream, path: Path) -> Stream:
 def _hub_id(name: str) -> str:
     if "/" in name:
         return name
-    import timm
-
     if name not in timm.list_pretrained() + timm.list_models():
         raise InputError(f"{name!r} is no timm network. Give a timm name, a hub id or a folder.")
     config = timm.models.get_pretrained_cfg(name)
@@ -125,9 +129,6 @@ def _is_complete(folder: Path) -> bool:
 
 
 def _snapshot(hub_id: str, revision: str | None, text: bool) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-    from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
-
     try:
         # The cache comes first: reruns then need no network, and keep their revision.
         telling = "tokenizer.json" if text else "config.json"
@@ -140,7 +141,7 @@ def _snapshot(hub_id: str, revision: str | None, text: bool) -> Path:
             hub_id, revision=revision, allow_patterns=files, ignore_patterns=_OTHER_RUNTIMES
         )
         return Path(folder)
-    except (OSError, ValueError, HTTPError) as error:
+    except (OSError, ValueError, hub_errors.HTTPError) as error:  # type: ignore[attr-defined]
         reason = str(error).strip().splitlines()[0]
         raise InputError(
             f"The network {hub_id} could not be downloaded ({reason}). "

@@ -11,8 +11,8 @@ from numba import prange
 from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from components.compiled import cached_kernel
-from components.hardware import gains_from_bf16
+from components.hardware.compiled import cached_kernel
+from components.hardware.devices import gains_from_bf16
 from components.int8.kernels import Floats
 from components.int8.product import LEAST_VALUES, PackedMatrix, is_packable
 

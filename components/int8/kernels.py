@@ -15,7 +15,7 @@ import numpy as np
 from numba import njit, prange
 from numpy.typing import NDArray
 
-from components.compiled import cached_kernel
+from components.hardware.compiled import cached_kernel
 from components.int8 import lanes as v
 from components.int8.lanes import LANES
 

@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from components.hardware import cpu_has
+from components.hardware.devices import cpu_has
 
 _VNNI = cpu_has("avx512_vnni")
 LANES = 32 if _VNNI else 16

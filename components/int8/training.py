@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from components.hardware import wants_full_precision
+from components.hardware.devices import wants_full_precision
 from components.int8.product import LEAST_VALUES, PackedMatrix, is_packable
 
 _USUAL = {

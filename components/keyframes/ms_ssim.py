@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit, uint64
 from numpy.typing import NDArray
 
-from components.compiled import cached_kernel
+from components.hardware.compiled import cached_kernel
 
 WIDTH, HEIGHT = 240, 176  # five scales need both sides over 160
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
-from components.errors import VideoError
-from components.keyframes.config import FrameRule
-from components.keyframes.scenes import Moment, Selection, select_keyframes
+from components.base.errors import VideoError
+from components.data.frame_rule import FrameRule
+from components.data.span import Span
+from components.keyframes.selection import Moment, Selection, select_keyframes
 from components.media.decode import Bookmarks, Findings, Frame, count_packets, decode_frames
 from components.media.rendering import Picture
-from components.media.span import Span
 
 # Decoded frames wait for the choice up to this size; past it, the video is decoded again.
 MOST_HELD_BYTES = 320 * 2**20

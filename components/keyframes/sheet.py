@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from components.keyframes.picking import PickedFrames
-from components.keyframes.scenes import Selection
+from components.keyframes.selection import Selection
 
 _COLUMNS, _CELL_WIDTH, _CELL_HEIGHT = 8, 168, 126
 _LINE, _CURVE_HEIGHT, _MARGIN = 20, 70, 6

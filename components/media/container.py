@@ -10,8 +10,8 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from components.errors import VideoError
-from components.files import fingerprint
+from components.base.errors import VideoError
+from components.io.files import fingerprint
 from components.media.guard import made_progress
 
 MOST_PIXELS = 8192 * 8192

@@ -9,12 +9,12 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from components.errors import VideoError
-from components.files import fingerprint
+from components.base.errors import VideoError
+from components.data.span import Span
+from components.io.files import fingerprint
 from components.media.container import MOST_PIXELS, is_seekable, opened, packets, stated_end
 from components.media.guard import made_progress
 from components.media.rendering import Picture, Renderer
-from components.media.span import Span
 
 _ROUNDING_SECONDS = 0.001  # of a time in a table, or in a container
 _LEAST_SEEK_SECONDS = 4.0

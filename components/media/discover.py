@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from components.errors import InputError
-from components.locations import Location, location
+from components.base.errors import InputError
+from components.io.locations import BucketPath, Location, location
 
 VIDEO_SUFFIXES = frozenset({
     ".3gp", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg",
@@ -56,7 +56,7 @@ def _walk(folder: Path) -> Iterator[str]:
         yield from (n if within == "." else f"{within}/{n}" for n in filter(_is_video, files))
 
 
-def expand_videos(paths: Iterable[str | os.PathLike[str]]) -> list[Location]:
+def expand_videos(paths: Iterable[str | os.PathLike[str] | BucketPath]) -> list[Location]:
     """Files as given, and each folder's videos in its place."""
     videos = []
     for path in map(location, paths):

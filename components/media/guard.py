@@ -16,9 +16,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Generic, NoReturn, TypeVar
 
-from components.errors import BugError, InputError, VideoError, for_another_process
-from components.locations import Location
-from components.transfer import local_copy
+from components.base.errors import BugError, InputError, VideoError, for_another_process
+from components.io.locations import Location
+from components.io.transfer import local_copy
 
 T = TypeVar("T")
 

@@ -7,6 +7,12 @@ import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorTrc, Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
+from components.base.lazy import lazy_imports
+
+with lazy_imports():
+    from PIL import Image
+
+
 Picture = NDArray[np.uint8]
 
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
@@ -46,8 +52,6 @@ class Renderer:
         """To square pixels. By Lanczos, since any blur shows in a network's features."""
         if not self._shown_size:
             return picture
-        from PIL import Image
-
         return np.array(Image.fromarray(picture).resize(self._shown_size, Image.Resampling.LANCZOS))
 
     def rgb(self, frame: av.VideoFrame) -> Picture:

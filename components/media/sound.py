@@ -9,9 +9,9 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from components.errors import VideoError
+from components.base.errors import VideoError
+from components.data.span import Span
 from components.media.container import is_seekable, opened, packets
-from components.media.span import Span
 
 _SILENT_PEAK = 1e-4  # −80 dB: a codec's rounding, and not a quiet room
 _RUN_UP_SECONDS = 2.0  # before a segment, for a seek that lands late

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from components.errors import InputError, suggest
+from components.base.errors import InputError, suggest
+from components.base.lazy import lazy_imports
 from components.metrics.bleu import bleu_statistics
 from components.metrics.cider import Cider
 from components.metrics.measured import Measured, with_count
@@ -18,8 +18,9 @@ from components.metrics.spice import spice
 from components.text.scripts import has_other_script
 from components.text.tokens import TOKENIZER, TOKENIZER_OF_ALL_SCRIPTS, tokenize
 
-if TYPE_CHECKING:
+with lazy_imports():
     from components.metrics.meteor.statistics import Meteor
+
 
 METRICS = ("BLEU", "METEOR", "ROUGE-L", "CIDEr")
 _VERSIONS = {
@@ -33,13 +34,15 @@ _FEW_CLIPS = 30
 
 
 class Scorer:
-    """Scores are on the papers' scale: pycocoevalcap's numbers times 100.
+    """Scores captions against references that are prepared once.
+
+    Scores are on the papers' scale: pycocoevalcap's numbers times 100.
 
     Every method takes one caption for each clip, in the order of the references.
     """
 
     def __init__(self, references: Iterable[Sequence[str]]) -> None:
-        """references: for each clip, one or more sentences."""
+        """Takes one or more sentences for each clip."""
         self._by_clip, self._tokenizer = [], TOKENIZER
         for number, clip in enumerate(references):
             if isinstance(clip, str) or not len(clip):
@@ -51,14 +54,17 @@ class Scorer:
             raise InputError("There are no references. Give at least one clip's.")
 
     def score(self, captions: Sequence[str], metrics: Sequence[str] = METRICS) -> dict[str, float]:
+        """Returns each metric's score over all the clips."""
         return self.measure(captions, metrics).corpus()
 
     def score_clips(
         self, captions: Sequence[str], metrics: Sequence[str] = METRICS
     ) -> dict[str, Reals]:
+        """Returns each metric's score for each clip."""
         return self.measure(captions, metrics).per_clip()
 
     def measure(self, captions: Sequence[str], metrics: Sequence[str] = METRICS) -> Measured:
+        """Returns the clips' statistics, from which any score or interval follows."""
         if isinstance(captions, str) or len(captions) != len(self._by_clip):
             raise InputError(f"Give a list of {len(self._by_clip)} captions, one for each clip.")
         if unknown := [name for name in metrics if name not in _VERSIONS]:
@@ -90,7 +96,7 @@ class Scorer:
         return found
 
     def signature(self, split: str, metrics: Sequence[str] = METRICS) -> str:
-        """Scores can be compared when their signatures are equal."""
+        """Returns a line that is equal for two scores only if they can be compared."""
         clips = sorted("\t".join(sorted(map(" ".join, clip))) for clip in self._by_clip)
         references = hashlib.sha256("\n".join(clips).encode()).hexdigest()[:16]
         parts = [f"tok:{self._tokenizer}", *(_VERSIONS[name] for name in metrics)]
@@ -98,10 +104,11 @@ class Scorer:
 
     @property
     def has_cider(self) -> bool:
-        """False if every caption would get a CIDEr of 0."""
+        """It is false if every caption would get a CIDEr of 0."""
         return self._cider.has_weights
 
     def cider_caveat(self) -> str | None:
+        """Returns a sentence on why CIDEr means little for these clips, if it does."""
         reason = "it weighs a word by how few of the scored clips' references have it"
         if not self.has_cider:
             return f"CIDEr is undefined: {reason}, and here all have every word. Score more clips."
@@ -119,6 +126,4 @@ class Scorer:
 
     @cached_property
     def _meteor(self) -> "Meteor":
-        from components.metrics.meteor.statistics import Meteor  # numba is slow to import
-
         return Meteor(self._by_clip)

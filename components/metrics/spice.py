@@ -6,9 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from components.errors import InputError
+from components.base.errors import InputError
+from components.base.lazy import lazy_imports
 from components.metrics.coco_files import coco_file
 from components.metrics.ngrams import Reals, Sentence
+
+with lazy_imports():
+    from pycocoevalcap.spice.spice import Spice
+
 
 _CORENLP = ("stanford-corenlp-3.6.0.jar", "stanford-corenlp-3.6.0-models.jar")
 
@@ -28,8 +33,6 @@ def require_spice() -> None:
 def spice(sentences: Sequence[Sentence], by_clip: Sequence[Sequence[Sentence]]) -> Reals:
     """Each clip's F-score."""
     require_spice()
-    from pycocoevalcap.spice.spice import Spice
-
     references = {n: [" ".join(words) for words in clip] for n, clip in enumerate(by_clip)}
     captions = {n: [" ".join(words)] for n, words in enumerate(sentences)}
     try:

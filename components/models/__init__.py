@@ -1,1 +1,1 @@
-"""Captioners, their shared layers and the model folder."""
+"""What a captioner is, the base classes that methods build on, and captioning with one."""

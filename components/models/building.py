@@ -4,20 +4,20 @@ from itertools import chain
 
 import torch
 
-from components.errors import InputError
+from components.base.errors import InputError
+from components.data.loaded_clips import LoadedClips
 from components.models.captioner import Captioner
-from components.models.configs import ModelConfig
-from components.training.clips import ClipSet
+from components.models.config import ModelConfig
 
 
 def build_captioner(
     kind: type[Captioner],
     config: ModelConfig,
-    training: ClipSet,
+    training: LoadedClips,
     seed: int,
     initial: Captioner | None = None,
 ) -> Captioner:
-    sentences = chain(*training.references, training.corpus.sentences if training.corpus else ())
+    sentences = chain(*training.references, training.assets.sentences if training.assets else ())
     tokenizer = kind.make_tokenizer(config, sentences, initial.tokenizer if initial else None)
     torch.manual_seed(seed)
     model = kind(config, initial.widths if initial else training.widths, tokenizer)

@@ -1,21 +1,23 @@
 """The interface between a model and the one training loop and search."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from components.data.batch import Batch, CaptionedBatch, Captions
+from components.data.loaded_clips import LoadedClips
 from components.decoding.config import DecodeConfig
+from components.decoding.neighbours import Neighbours
 from components.decoding.search import DecodeState, search
-from components.models.batch import Batch, CaptionedBatch, Captions
-from components.models.layers import Standardise
-from components.retrieval.corpus import Corpus, Match
-from components.retrieval.neighbours import Neighbours
+from components.layers.normalising import Standardise
+from components.models.config import ModelConfig
+from components.models.explanation import Explanation
 from components.text.vocabulary import Tokenizer, Vocabulary
-from components.training.clips import ClipSet
 
 
 class Phase(NamedTuple):
@@ -27,55 +29,95 @@ class Phase(NamedTuple):
     validates: bool = True  # false while the model can't caption yet
 
 
-class Attention(NamedTuple):
-    weights: Tensor  # (the caption's tokens, steps)
-    seconds: list[float] | None = None  # of each step
-
-
-class Explanation(NamedTuple):
-    """What a model looked at while it wrote one clip's caption."""
-
-    attention: dict[str, Attention]  # by what was attended to
-    draft: str | None = None
-    retrieved: Sequence[Match] = ()
-
-
 class Captioner(nn.Module, ABC):
+    """The base class of every model. A subclass builds its layers, and adds `encode` and `step`.
+
+    Its recipe fields are those of `Config`, and arrive in `self.config`. `self.widths` has the
+    width of each stream of features, and `len(self.tokenizer)` is the size of the vocabulary.
+    `self.standardise(batch.streams)` centres and scales the features by the training set's.
+    """
+
+    Config: ClassVar[type[ModelConfig]] = ModelConfig
+    Decode: ClassVar[type[DecodeConfig]] = DecodeConfig
+    method_name: ClassVar[str] = ""  # `module:Class`, as a recipe names it
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        script = getattr(sys.modules.get(cls.__module__), "__file__", None)
+        is_script = cls.__module__ == "__main__" and script and Path(script).stem.isidentifier()
+        cls.method_name = (
+            f"{Path(str(script)).stem if is_script else cls.__module__}:{cls.__name__}"
+        )
+
     def __init__(self, config: Any, widths: dict[str, int], tokenizer: Tokenizer) -> None:
         super().__init__()
         self.config, self.widths, self.tokenizer = config, widths, tokenizer
         self.standardise = Standardise(widths)
         self.neighbours: Neighbours | None = None
+        self.assets: Any = None
+
+    @abstractmethod
+    def encode(self, batch: Batch) -> DecodeState:
+        """Returns the state before the first word, with one row for each clip.
+
+        A state is anything whose `select(rows)` gives the state of those rows, as `State` does.
+        """
+
+    @abstractmethod
+    def step(self, tokens: Tensor, state: Any) -> tuple[Tensor, DecodeState]:
+        """Reads tokens (rows,). Returns the next ones' logits (rows, vocabulary), and the state."""
+
+    def teacher_forced(self, state: Any, captions: Captions) -> Tensor:
+        """Returns the logits of all the captions' tokens, in packed order, from `encode`'s state.
+
+        This takes one `step` at a time. Override it where whole captions can be done faster.
+        """
+        inputs, _ = captions.packed()
+        state, logits = state.select(captions.clip_rows), list[Tensor]()
+        for tokens in inputs.data.split(inputs.batch_sizes.tolist()):
+            if logits and len(tokens) < len(logits[-1]):
+                state = state.select(torch.arange(len(tokens), device=tokens.device))
+            following, state = self.step(tokens, state)
+            logits.append(following)
+        return torch.cat(logits)
+
+    def loss(self, batch: CaptionedBatch) -> Tensor:
+        """Returns the sum over the batch's tokens. The loop divides by all workers' tokens."""
+        logits = self.teacher_forced(self.encode(batch), batch.captions)
+        return self.cross_entropy(logits, batch.captions.packed()[1])
+
+    def phases(self, epochs: int) -> list[Phase]:
+        """Returns the stretches of training, each with its own loss."""
+        return [Phase(epochs, self.loss)]
 
     @classmethod
     def make_tokenizer(
         cls, config: Any, sentences: Iterable[str], inherited: Tokenizer | None = None
     ) -> Tokenizer:
+        """Returns a tokenizer that knows the sentences, and keeps the ids of an inherited one."""
         known = inherited if isinstance(inherited, Vocabulary) else Vocabulary()
         return known.extended(sentences, config.min_word_count)
 
     @classmethod
     def load_tokenizer(cls, folder: Path) -> Tokenizer:
+        """Reads the tokenizer from a model folder."""
         return Vocabulary.load(folder)
 
-    def prepare(self, training: ClipSet) -> None:
+    def prepare(self, training: LoadedClips) -> None:
         """Sees the training set once, before the first step."""
         self.standardise.fit({name: table.values for name, table in training.streams.items()})
         self.standardise.keeps_seconds = all(table.is_timed for table in training.streams.values())
         if self.config.neighbours:
-            self.neighbours = Neighbours.of(training, self.config.neighbours, self.tokenizer)
-        if training.corpus:
-            self.use_corpus(training.corpus)
+            self.neighbours = Neighbours.from_clips(
+                training, self.config.neighbours, self.tokenizer
+            )
+        self.assets = training.assets
 
     def load_pretrained(self) -> None:
-        """Called unless every weight comes from a model that is being fine-tuned."""
-
-    def use_corpus(self, corpus: Corpus) -> None:
-        """For a model that retrieves: the sentences to retrieve from."""
-        self.corpus = corpus
+        """Reads the weights that it starts from, unless all come from a model being fine-tuned."""
 
     def save_files(self, folder: Path) -> None:
-        """All that it needs beside its weights."""
+        """Writes all that it needs beside its weights to a model folder."""
         self.tokenizer.save(folder)
         if self.neighbours:
             self.neighbours.save(folder)
@@ -85,40 +127,21 @@ class Captioner(nn.Module, ABC):
         if self.config.neighbours:
             self.neighbours = Neighbours.load(folder, self.tokenizer)
 
-    def phases(self, epochs: int) -> list[Phase]:
-        return [Phase(epochs, self.loss)]
-
-    @abstractmethod
-    def encode(self, batch: Batch) -> DecodeState:
-        """The state before the first word, with one row per clip."""
-
-    @abstractmethod
-    def step(self, tokens: Tensor, state: Any) -> tuple[Tensor, DecodeState]:
-        """tokens (rows,) -> logits of the next ones (rows, vocabulary), and the new state."""
-
-    @abstractmethod
-    def teacher_forced(self, state: Any, captions: Captions) -> Tensor:
-        """From the clips' encoding: logits of all captions' tokens, in packed order."""
-
-    def loss(self, batch: CaptionedBatch) -> Tensor:
-        """Summed over the batch's tokens. The loop divides by the tokens of all workers."""
-        logits = self.teacher_forced(self.encode(batch), batch.captions)
-        return self.cross_entropy(logits, batch.captions.packed()[1])
-
     def generate(self, batch: Batch, config: Any, seed: int = 0) -> list[str]:
-        """A model that chooses its words or captions in its own way overrides this."""
+        """Returns a caption for each clip. Override it to choose words in another way."""
         found = search(self, self.encode(batch), len(batch.clip_ids), config)
         return [self.tokenizer.decode(tokens) for tokens in found]
 
     def greedy(self) -> DecodeConfig:
-        """How it decodes for validation."""
-        return DecodeConfig()
+        """Returns the settings that it decodes with for validation."""
+        return self.Decode()
 
     def explain(self, clip: Batch, tokens: Sequence[int], config: Any) -> Explanation:
-        """clip: a batch of one. tokens: its caption's, without the start and the end."""
+        """Says what it looked at, for the gallery, given one clip and its caption's tokens."""
         return Explanation({})
 
     def cross_entropy(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """Returns the sum over the tokens, with the recipe's label smoothing while it trains."""
         smoothing = self.config.label_smoothing if self.training else 0.0
         return nn.functional.cross_entropy(
             logits.float(), targets, reduction="sum", label_smoothing=smoothing
@@ -126,4 +149,5 @@ class Captioner(nn.Module, ABC):
 
     @property
     def device(self) -> torch.device:
+        """The device that its weights are on."""
         return next(self.parameters()).device

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from components.data.batch import Batch, Captions
 from components.decoding.search import DecodeState
-from components.models.batch import Batch, Captions
-from components.models.captioner import Attention, Explanation
-from components.models.configs import WordConfig
-from components.models.joining import join_streams
-from components.models.recurrent import LayerState
+from components.layers.joining import join_streams
+from components.layers.recurrent import LayerState
+from components.models.config import WordConfig
+from components.models.explanation import Attention, Explanation
 from components.models.word_captioner import WordCaptioner
 from components.text.vocabulary import Tokenizer
 

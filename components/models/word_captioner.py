@@ -6,10 +6,10 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from components.errors import InputError
+from components.base.errors import InputError
+from components.base.progress import note
 from components.models.captioner import Captioner
-from components.models.configs import WordConfig
-from components.progress import note
+from components.models.config import WordConfig
 from components.text.vocabulary import Tokenizer, Vocabulary
 from components.text.word_vectors import read_word_vectors
 

@@ -2,7 +2,7 @@
 
 import re
 
-from components.errors import InputError
+from components.base.errors import InputError
 
 MOST_CAPTION_CHARACTERS = 10_000
 # Colour codes, control characters and zero-width spaces, which exports and pasting leave behind.

@@ -8,6 +8,12 @@ import functools
 import unicodedata
 from typing import Any, NamedTuple
 
+from components.base.lazy import lazy_imports
+
+with lazy_imports():
+    import regex
+
+
 CHARACTERS_PER_WORD = 3  # of such text, wherever a limit is given in words
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\p{M}*"
@@ -48,8 +54,6 @@ def is_character(token: str) -> bool:
 
 @functools.cache
 def _patterns() -> _Patterns:
-    import regex
-
     return _Patterns(
         foreign=regex.compile(r"(?V1)[\p{L}--\p{Latin}--\p{Common}]|[¿¡„]\p{L}{2}"),
         wide=regex.compile(r"[\uff00-\uffef]+"),  # full-width digits, half-width kana

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from components.files import read_json, write_json
+from components.io.files import read_json, write_json
 from components.text.scripts import CHARACTERS_PER_WORD, is_character
 from components.text.tokens import detokenize, tokenize, treebank_text, treebank_words
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from components.errors import InputError
+from components.base.errors import InputError
 
 MOST_WIDTH = 8192
 _MOST_LINE_BYTES = 32 * MOST_WIDTH

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from components.models.batch import CaptionedBatch, Captions
+from components.data.batch import CaptionedBatch, Captions
+from components.data.loaded_clips import LoadedClips
 from components.text.vocabulary import Tokenizer
-from components.training.clips import ClipSet
 from components.training.config import TrainConfig
 
 Group = NDArray[np.int64]  # captions of one clip
@@ -20,7 +20,7 @@ class CaptionBatches:
 
     def __init__(
         self,
-        clips: ClipSet,
+        clips: LoadedClips,
         tokenizer: Tokenizer,
         config: TrainConfig,
         admits: Callable[[str], bool],

@@ -9,10 +9,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from components.files import damaged, require_version
-from components.locations import Location
+from components.io.files import damaged, require_version
+from components.io.locations import Location
+from components.io.transfer import local_copy, written_atomically
 from components.training.config import CHECKPOINT_VERSION
-from components.transfer import local_copy, written_atomically
 
 _REMEDY = "Delete it, and the same command trains from the start."
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from components.settings import Settings, bounded
+from components.settings.base import Settings, bounded
 from components.text.tokens import word_count
 
 # These say how training is run, not what it computes, so they may change when it resumes.

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from components.errors import InputError
-from components.hardware import autocast
-from components.locations import Location
+from components.base.errors import InputError
+from components.data.loaded_clips import LoadedClips
+from components.hardware.devices import autocast
+from components.io.locations import Location
 from components.models.captioner import Captioner, Phase
 from components.training.batches import CaptionBatches, Group
 from components.training.checkpoint import Position, load_checkpoint, save_checkpoint
-from components.training.clips import ClipSet
 from components.training.config import TrainConfig
 from components.training.engine import Engine, EngineFactory
 from components.training.precision import training_precision, whole_step
@@ -60,8 +60,8 @@ class Trainer:
     def __init__(
         self,
         model: Captioner,
-        training: ClipSet,
-        validation: ClipSet | None,
+        training: LoadedClips,
+        validation: LoadedClips | None,
         config: TrainConfig,
         seed: int,
         make_engine: EngineFactory = Engine,

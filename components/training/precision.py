@@ -2,10 +2,15 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
-from components.errors import InputError
-from components.hardware import Precision, gains_from_bf16, gains_from_int8, runs_int8
+from components.base.errors import InputError
+from components.base.lazy import lazy_imports
+from components.hardware.devices import Precision, gains_from_bf16, gains_from_int8, runs_int8
 from components.models.captioner import Captioner
 from components.training.config import TrainConfig
+
+with lazy_imports():
+    from components.int8.training import int8_step
+
 
 # A smaller model gains less, and in fp32 its losses don't depend on the number of workers.
 _LEAST_WEIGHTS_FOR_INT8 = 10**7
@@ -28,6 +33,4 @@ def whole_step(precision: Precision) -> AbstractContextManager[None]:
     """Unlike autocast, this must hold the backward pass too."""
     if precision != "int8":
         return nullcontext()
-    from components.int8.training import int8_step
-
     return int8_step()

@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from components.data.batch import CaptionedBatch, Captions
+from components.data.loaded_clips import LoadedClips
 from components.decoding.search import draw_captions
 from components.metrics.cider import Cider
 from components.metrics.ngrams import References
-from components.models.batch import CaptionedBatch, Captions
 from components.models.captioner import Captioner
 from components.text.tokens import tokenize
-from components.training.clips import ClipSet
 
 _DRAWS, _MOST_WORDS = 5, 30
 # The ending counts as a word. Otherwise "with a" earns its n-grams at the end of any caption.
@@ -18,7 +18,7 @@ _END = "\n"
 
 
 class SelfCritical:
-    def __init__(self, model: Captioner, training: ClipSet) -> None:
+    def __init__(self, model: Captioner, training: LoadedClips) -> None:
         self._model, self._clips = model, {id_: row for row, id_ in enumerate(training.ids)}
         self._references = References([list(map(_words, own)) for own in training.references])
         self._cider = Cider(self._references)
@@ -35,7 +35,7 @@ class SelfCritical:
 
         # Numbered by draw, which tells each its gain once they are sorted by length.
         rows = [[ends.start, *row, ends.end] for row in drawn]
-        captions = Captions.of(rows, range(len(rows)), model.device)
+        captions = Captions.from_rows(rows, range(len(rows)), model.device)
         inputs, targets = captions.packed()
         by_caption = gains.float().to(model.device)[captions.clip_rows]
         by_token = torch.cat([by_caption[:size] for size in inputs.batch_sizes.tolist()])

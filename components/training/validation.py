@@ -2,19 +2,19 @@
 
 import torch
 
-from components.decoding.captioning import generate_captions
+from components.data.loaded_clips import LoadedClips
 from components.metrics.scorer import Scorer
 from components.models.captioner import Captioner
+from components.models.captioning import generate_captions
 from components.text.vocabulary import Tokenizer
 from components.training.batches import CaptionBatches
-from components.training.clips import ClipSet
 from components.training.config import TrainConfig
 
 
 class Validation:
     """Decodes greedily, so that a recipe's decoding settings can't change what training gives."""
 
-    def __init__(self, clips: ClipSet, tokenizer: Tokenizer, config: TrainConfig) -> None:
+    def __init__(self, clips: LoadedClips, tokenizer: Tokenizer, config: TrainConfig) -> None:
         self._clips = clips
         self._scorer = Scorer(clips.references)
         whole_clips = TrainConfig(batch_captions=128, captions_per_clip=128)

@@ -9,8 +9,8 @@ import platformdirs
 import psutil
 import pytest
 
-from components.locations import location
-from infra.ray_runtime import CODE_ROOT
+from components.io.locations import location
+from infra.ray.runtime import CODE_ROOT
 from tests.servers import free_ports, mlflow_server, process, s3_server
 
 

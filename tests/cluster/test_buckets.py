@@ -6,23 +6,23 @@ import time
 
 import pytest
 
+from components.base.errors import InputError
 from components.datasets.loading import load_dataset
-from components.errors import InputError
-from components.files import fingerprint, read_text, write_json
-from components.locations import BucketPath, StorageError, location
-from components.model_folder import copy_model
-from components.transfer import copy_folder, remove_folder, written_atomically
+from components.io.files import fingerprint, read_text, write_json
+from components.io.locations import BucketPath, StorageError, location
+from components.io.transfer import copy_folder, remove_folder, written_atomically
+from components.model_folder.folder import copy_model
 from infra import locks
-from infra.feature_catalog import FeatureCatalog
+from infra.stores.feature_catalog import FeatureCatalog
 from tests.helpers import TINY_RECIPE, reelcap
 from tests.servers import free_ports
 from tests.workflows.test_outputs import replace_and_fail_everywhere
-from workflows.caption import caption
-from workflows.evaluate import evaluate
-from workflows.extract import extract
-from workflows.keyframes import keyframes
-from workflows.score import score
-from workflows.train import train
+from workflows.commands.caption import caption
+from workflows.commands.evaluate import evaluate
+from workflows.commands.extract import extract
+from workflows.commands.keyframes import keyframes
+from workflows.commands.score import score
+from workflows.commands.train import train
 
 
 @pytest.mark.parametrize(

@@ -10,16 +10,18 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from components.files import read_text
-from components.transfer import copy_folder
-from infra.feature_catalog import FeatureCatalog
+from components.io.files import read_text
+from components.io.transfer import copy_folder
+from infra.stores.feature_catalog import FeatureCatalog
 from tests.helpers import TINY_RECIPE, reelcap_json
 from tests.servers import process, wait_until
-from workflows.import_features import import_features
-from workflows.train import train
+from workflows.commands.import_features import import_features
+from workflows.commands.train import train
 
 # The command line, saving often enough for a test to follow its progress.
-EAGER = "import infra.parts as p; p.PART_SECONDS = 0.2; import reelcap.__main__ as m; m.main()"
+EAGER = (
+    "import infra.stores.parts as p; p.PART_SECONDS = 0.2; import reelcap.__main__ as m; m.main()"
+)
 CLIPS, EVEN = 132, ("frames.method=uniform", "frames.count=8")
 
 

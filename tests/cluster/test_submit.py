@@ -1,5 +1,6 @@
 """Jobs on two nodes, with a bucket and an MLflow server."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -12,12 +13,14 @@ import psutil
 import pytest
 
 from components.datasets.synthetic import generate_dataset
-from components.transfer import copy_folder
-from infra.ray_runtime import CODE_ROOT
+from components.io.transfer import copy_folder
+from components.methods import shipped_recipes
+from infra.ray.runtime import CODE_ROOT
 from tests.helpers import TINY_RECIPE, reelcap, reelcap_json, stored_values
 from tests.infra.test_loopback import is_loopback
 from tests.servers import free_ports
-from workflows import video_pipeline
+from workflows.commands.import_features import import_features
+from workflows.features import video_pipeline
 
 # Each process finds its own folder here, as each node of a real cluster would find its own disk.
 NOT_SHARED = "/proc/self/cwd"
@@ -29,7 +32,7 @@ def test_extraction_training_and_a_sweep_run_as_jobs(
     count = video_pipeline.MOST_VIDEOS_IN_PROCESS + 8
     generate_dataset(tmp_path / "clips", count)
     copy_folder(tmp_path / "clips", clips := bucket / "clips")
-    shutil.copy(CODE_ROOT / "workflows/recipes/multi-attention.yaml", tmp_path / "recipe.yaml")
+    shutil.copy(shipped_recipes()["multi-attention"], tmp_path / "recipe.yaml")
     (tmp_path / "study.yaml").write_text("recipe: recipe.yaml\ngrid: {model.dropout: [0, 0.3]}\n")
 
     features = tmp_path / "even.yaml"  # so that no node has to compile the keyframe kernels
@@ -113,3 +116,13 @@ def test_a_wrong_token_address_or_flag_is_refused(cluster):
     assert "Did you mean 'train'" in reelcap(*submit, "trian", status=2).stderr
     silent = f"http://127.0.0.1:{free_ports(1)[0]}"
     assert "doesn't answer" in reelcap("submit", "--address", silent, "demo", status=2).stderr
+
+
+def test_a_users_own_model_trains_as_a_job(cluster, remote_home, shapes, tmp_path):
+    random = np.random.default_rng(0)
+    np.savez(tmp_path / "f.npz", **{f"clip{n:03}": random.random((3, 8)) for n in range(12)})
+    import_features(shapes, tmp_path / "f.npz", "mine")
+    shutil.copy(CODE_ROOT / "examples/own_model.py", tmp_path / "only_here.py")
+    words = ("train", "only_here:MeanGRU", shapes, "--features=mine", "train.epochs=1", "--json")
+    done = reelcap("submit", "--address", cluster.dashboard, "--", *words, cwd=tmp_path)
+    assert json.loads(done.stdout)["result"]["clips"] == 2

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from infra.ray_runtime import configure_ray, private_home
+from infra.ray.runtime import configure_ray, private_home
 
 
 def main():

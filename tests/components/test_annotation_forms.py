@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from components.base.errors import InputError
 from components.datasets.leaks import find_leaks
 from components.datasets.loading import load_dataset
 from components.datasets.matching import match_predictions
 from components.datasets.predictions import read_predictions
 from components.datasets.times import span_of
-from components.errors import InputError
-from components.retrieval.config import CorpusConfig
-from components.retrieval.reading import read_corpus
+from components.methods.retrieval_guided.config import CorpusConfig
+from components.methods.retrieval_guided.corpus_reading import read_corpus
 from components.text.vocabulary import Vocabulary
 from tests.helpers import DATA, needs_data
 

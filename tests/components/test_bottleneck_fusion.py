@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 import torch
 
-from components.models.batch import Batch
-from components.models.configs import BottleneckFusionConfig
-from tests.helpers import make_clips
-from tests.variants import CLIPS, make_variant
+from components.data.batch import Batch
+from components.methods.bottleneck_fusion.config import BottleneckFusionConfig
+from reelcap.testing import CLIPS, make_clips
+from tests.variants import make_variant
 
 WITH_SOUND, WITHOUT_SOUND = 0, 1
 

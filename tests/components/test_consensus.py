@@ -9,20 +9,29 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.decoding.captioning import generate_captions
+from components.data.feature_set import Features
+from components.data.loaded_clips import FeatureMemory, LoadedClips, StreamTable
+from components.decoding.neighbours import Neighbours, _kernel
 from components.decoding.search import draw_captions, greedy_search
-from components.extractors.feature_set import Features
 from components.metrics.cider import Cider
 from components.metrics.expected_cider import ExpectedCider
 from components.metrics.ngrams import References
 from components.metrics.scorer import Scorer
-from components.retrieval.neighbours import Neighbours, _kernel
+from components.models.captioning import generate_captions
 from components.text.vocabulary import Vocabulary
-from components.training.clips import ClipSet, Room, StreamTable
 from components.training.loop import Trainer
 from components.training.self_critical import SelfCritical
-from tests.helpers import CPU, QUICK, SENTENCES, make_clips
-from tests.variants import CLIPS, STREAMS, VARIANTS, first_logits, make_variant, whole_batch
+from reelcap.testing import (
+    CLIPS,
+    CPU,
+    QUICK,
+    SENTENCES,
+    STREAMS,
+    first_logits,
+    make_clips,
+    whole_batch,
+)
+from tests.variants import VARIANTS, make_variant
 
 EACH_METHOD = [name for name in VARIANTS if name.endswith("small")]
 WORDS = st.lists(st.sampled_from("abcdefg"), min_size=1, max_size=5, unique=True)
@@ -64,7 +73,7 @@ def test_a_word_that_never_ends_a_caption_dangles():
 
 def test_leaving_a_clip_out_equals_the_regression_without_it():
     clips = make_clips(widths=STREAMS)
-    kept = Neighbours.of(clips, 99, Vocabulary())
+    kept = Neighbours.from_clips(clips, 99, Vocabulary())
     kernel = _kernel(kept.keys @ kept.keys.T)
     for by_id in (False, True):
         weights = kept.weights(clips.batch(range(len(clips))), by_id)
@@ -79,7 +88,7 @@ def test_leaving_a_clip_out_equals_the_regression_without_it():
 
 @pytest.mark.parametrize("training", [True, False])
 def test_the_flagship_never_sees_a_clips_own_captions(training, monkeypatch):
-    monkeypatch.setattr("components.retrieval.neighbours.LEAST_CLIPS", 1)
+    monkeypatch.setattr("components.decoding.neighbours.LEAST_CLIPS", 1)
     clips = make_clips([("zebra",), *((own,) for own in SENTENCES)], (("image", 2),))
     model = make_variant("flagship/small", clips).train(training)
     zebra = model._predicted_words(clips.batch(range(7)))[1][:, model.tokenizer.encode("zebra")[0]]
@@ -120,13 +129,15 @@ def test_the_neighbours_vote_outweighs_the_samples():
 
     def clips(references):
         values = [np.float32(random.normal([[n % 2, 1 - n % 2]], 0.1)) for n in range(8)]
-        table = StreamTable.of(list(map(Features, values)), Room(CPU))
-        return ClipSet(list("abcdefgh"), {"image": table}, references)
+        table = StreamTable.from_features(list(map(Features, values)), FeatureMemory(CPU))
+        return LoadedClips(list("abcdefgh"), {"image": table}, references)
 
     either = clips([said] * 8)
     config = replace(QUICK, epochs=30, learning_rate=0.01)
     model = Trainer(make_variant("stacked-lstm/paper", either), either, None, config, 0).run().model
-    model.neighbours = Neighbours.of(clips([(own,) for own in said * 4]), 99, model.tokenizer)
+    model.neighbours = Neighbours.from_clips(
+        clips([(own,) for own in said * 4]), 99, model.tokenizer
+    )
     assert tuple(generate_captions(model, clips(()), type(model.greedy())(samples=64))) == said * 4
 
 

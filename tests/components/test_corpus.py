@@ -6,14 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.datasets.table import Clip
-from components.errors import InputError
-from components.retrieval import index, reading
-from components.retrieval.config import CorpusConfig
-from components.retrieval.corpus import Corpus
-from components.retrieval.reading import read_corpus
-from tests.helpers import SENTENCES
-from tests.variants import CLIPS, with_corpus
+from components.base.errors import InputError
+from components.data.clips import Clip
+from components.methods.retrieval_guided import corpus_index as index
+from components.methods.retrieval_guided import corpus_reading as reading
+from components.methods.retrieval_guided.config import CorpusConfig
+from components.methods.retrieval_guided.corpus import Corpus
+from components.methods.retrieval_guided.corpus_reading import read_corpus
+from reelcap.testing import CLIPS, SENTENCES
+from tests.variants import with_corpus
 
 DATASET = [
     Clip("a", None, "train", ("A dog runs.", "a man sings")),

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.keyframes.cuts import SceneRule, find_scenes, spans_between
+from components.data.scene_rule import SceneRule
+from components.keyframes.scenes import find_scenes, spans_between
 from components.media.decode import decode_frames
 from components.media.encode import write_video
 from tests.helpers import DATA, needs_data, scene

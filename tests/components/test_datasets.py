@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from components.base.errors import InputError
+from components.data.clips import Clip, Dataset
 from components.datasets.loading import load_dataset
 from components.datasets.splitting import cross_validation_fold, seeded_split
-from components.datasets.table import Clip, Dataset
-from components.errors import InputError
 from tests.helpers import DATA, needs_data
 
 CLEAN = 'video,caption,split\n007.mp4,a dog,train\n007.mp4,"yes, a dog",train\n-4w.mp4,été,val\n'

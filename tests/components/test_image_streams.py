@@ -5,11 +5,12 @@ import transformers
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from components.errors import InputError
-from components.extractors.feature_set import Stream
+from components.base.errors import InputError
+from components.data.feature_set import Stream
 from components.extractors.image import load_embed, load_preprocess
 from components.extractors.weights import pinned_stream
-from tests.helpers import CPU, scene
+from reelcap.testing import CPU
+from tests.helpers import scene
 from tests.networks import SIZES, SQUARE, VISION
 
 

@@ -12,18 +12,19 @@ import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from components.errors import InputError
+from components.base.errors import InputError
+from components.data.feature_set import FeatureSet, Stream
 from components.extractors import running
-from components.extractors.feature_set import FeatureSet, Stream
 from components.extractors.running import NetworkRunner, precision_for
-from components.hardware import full_precision, runs_int8
+from components.hardware.devices import full_precision, runs_int8
 from components.int8.inference import Int8Inference
 from components.int8.product import PackedMatrix, _signs
 from components.int8.training import int8_step
 from components.training.loop import Trainer
 from components.training.precision import training_precision
-from tests.helpers import CPU, QUICK, make_clips, make_model
-from tests.variants import make_variant, whole_batch
+from reelcap.testing import CPU, QUICK, make_clips, whole_batch
+from tests.helpers import make_model
+from tests.variants import make_variant
 
 pytestmark = pytest.mark.skipif(not runs_int8(CPU), reason="the kernels need AVX2")
 SIGLIP = "google/siglip-base-patch16-224"

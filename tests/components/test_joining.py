@@ -2,9 +2,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.models.batch import Steps
-from components.models.joining import join_roles, join_streams, places_in_clip
-from tests.helpers import make_clips
+from components.data.batch import Steps
+from components.layers.joining import join_roles, join_streams, places_in_clip
+from reelcap.testing import make_clips
 
 
 def stream(values, seconds=None, length=None):

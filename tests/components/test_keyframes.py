@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from components.keyframes import picking, scenes
-from components.keyframes.config import FrameRule
+from components.data.frame_rule import FrameRule
+from components.keyframes import picking
+from components.keyframes import selection as scenes
 from components.keyframes.picking import PickedFrames
 from components.media.encode import write_video
 from tests.helpers import scene

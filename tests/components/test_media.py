@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 
-from components.errors import InputError, VideoError
+from components.base.errors import InputError, VideoError
 from components.media.decode import decode_frames
 from components.media.discover import expand_videos
 from components.media.encode import write_video

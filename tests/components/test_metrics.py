@@ -9,7 +9,7 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 
-from components.errors import InputError
+from components.base.errors import InputError
 from components.metrics.diversity import caption_statistics, words_of
 from components.metrics.measured import Measured, with_count
 from components.metrics.significance import intervals, p_values

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from components.models.recurrent import linear_over_steps
+from components.layers.recurrent import linear_over_steps
+from reelcap.testing import CLIPS
 from tests.helpers import make_model
-from tests.variants import CLIPS
 
 
 @pytest.mark.parametrize(

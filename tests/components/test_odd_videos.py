@@ -6,13 +6,13 @@ import av
 import numpy as np
 import pytest
 
-from components.errors import VideoError
-from components.keyframes.config import FrameRule
+from components.base.errors import VideoError
+from components.data.frame_rule import FrameRule
+from components.data.span import Span
 from components.keyframes.picking import PickedFrames
 from components.media import container
 from components.media.decode import Findings, decode_frames
 from components.media.sound import read_sound
-from components.media.span import Span
 from tests.helpers import DATA, needs_data, scene
 from tests.videos import counting, encoded, ffmpeg, gap, rendered
 

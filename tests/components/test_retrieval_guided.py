@@ -6,15 +6,16 @@ import pytest
 import torch
 import transformers
 
-from components.decoding.selector import RandomSelector
-from components.errors import InputError
-from components.models.configs import RetrievalDecodeConfig
-from components.text.subwords import Subwords
+from components.base.errors import InputError
+from components.methods.retrieval_guided.config import RetrievalDecodeConfig
+from components.methods.retrieval_guided.selector import RandomSelector
+from components.methods.retrieval_guided.subwords import Subwords
 from components.training.checkpoint import load_checkpoint
 from components.training.loop import EpochDone, Trainer
+from reelcap.testing import CLIPS, QUICK, SENTENCES, whole_batch
 from tests import networks
-from tests.helpers import QUICK, SENTENCES, many_captions
-from tests.variants import CLIPS, make_variant, whole_batch
+from tests.helpers import many_captions
+from tests.variants import make_variant
 
 DECAYING = replace(QUICK, epochs=4, weight_decay=0.5, learning_rate=0.01)
 
@@ -55,7 +56,7 @@ def test_the_retrieved_sentences_change_what_is_predicted():
     model, batch = make_variant("retrieval-guided/paper").eval(), CLIPS.batch([0])
     start = torch.tensor([model.tokenizer.start])
     before = model.step(start, model.encode(batch))[0]
-    model.corpus.sentences[:] = ["rain"] * len(SENTENCES)
+    model.assets.sentences[:] = ["rain"] * len(SENTENCES)
     assert not torch.allclose(model.step(start, model.encode(batch))[0], before, atol=1e-3)
 
 
@@ -69,14 +70,14 @@ def test_training_draws_q_of_the_k_sentences():
 def test_a_clip_never_retrieves_its_own_captions(monkeypatch):
     clips, seen = many_captions(), []
     model = make_variant("retrieval-guided/paper", clips, retrieved=6)
-    nearest = model.corpus.nearest
+    nearest = model.assets.nearest
 
     def spy(queries, ids, k):
         found = nearest(queries, ids, k)
         seen.extend(zip(ids, found, strict=True))
         return found
 
-    monkeypatch.setattr(model.corpus, "nearest", spy)
+    monkeypatch.setattr(model.assets, "nearest", spy)
     Trainer(model, clips, clips, QUICK, 0).run()
     assert {id_ for id_, _ in seen} == set(clips.ids)
     for id_, matches in seen:

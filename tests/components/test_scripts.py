@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.decoding.captioning import generate_captions
 from components.metrics.scorer import Scorer
+from components.models.captioning import generate_captions
 from components.text.tokens import detokenize, tokenize, treebank_words
 from components.text.vocabulary import SpacedVocabulary
 from components.training.loop import Trainer
-from tests.helpers import QUICK, make_clips, make_model
+from reelcap.testing import QUICK, make_clips
+from tests.helpers import make_model
 
 LANGUAGES = [
     ("。", ["一个男人正在厨房里做饭", "狗在海滩上奔跑"], ["汽车爆炸了", "下雨了"]),

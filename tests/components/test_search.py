@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from components.decoding.config import DecodeConfig
 from components.decoding.search import beam_search, greedy_search
 from components.text.vocabulary import Vocabulary
-from tests.helpers import CPU
+from reelcap.testing import CPU
 
 CLIPS = 4
 

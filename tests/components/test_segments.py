@@ -4,11 +4,11 @@ import itertools
 
 import pytest
 
+from components.data.frame_rule import FrameRule
+from components.data.span import Span
 from components.keyframes import picking
-from components.keyframes.config import FrameRule
 from components.media import decode, sound
 from components.media.decode import Bookmarks, decode_frames
-from components.media.span import Span
 from tests.videos import counting
 
 SPANS = [Span(*pair) for pair in itertools.pairwise(range(0, 61, 2))]

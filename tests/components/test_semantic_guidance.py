@@ -4,16 +4,16 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy, one_hot
 
-from components.models.batch import Captions
+from components.data.batch import Captions
 from components.training.loop import Trainer
-from tests.helpers import CPU, QUICK, SENTENCES
-from tests.variants import CLIPS, make_variant, whole_batch
+from reelcap.testing import CLIPS, CPU, QUICK, SENTENCES, whole_batch
+from tests.variants import make_variant
 
 
 def captions_of(model, sentences, clips):
     tokenizer = model.tokenizer
     rows = [[tokenizer.start, *tokenizer.encode(text), tokenizer.end] for text in sentences]
-    return Captions.of(rows, clips, CPU)
+    return Captions.from_rows(rows, clips, CPU)
 
 
 def distance(model, sentence, references):

@@ -2,7 +2,7 @@ import av
 import numpy as np
 import pytest
 
-from components.errors import VideoError
+from components.base.errors import VideoError
 from components.media.sound import read_sound
 from tests.helpers import DATA, needs_data, scene, write_with_sound
 

@@ -2,8 +2,9 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy, one_hot
 
-from components.models.joining import join_streams
-from tests.variants import CLIPS, make_variant, whole_batch
+from components.layers.joining import join_streams
+from reelcap.testing import CLIPS, whole_batch
+from tests.variants import make_variant
 
 
 def loss_and_parts(**changes):

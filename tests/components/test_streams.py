@@ -6,21 +6,22 @@ import torch
 import torchvision
 import transformers
 
-from components.errors import InputError
+from components.base.errors import InputError
+from components.data.feature_set import FeatureSet, Stream
+from components.data.frame_rule import FrameRule
 from components.extractors import torchvision_hub
 from components.extractors.descriptions import Describer
-from components.extractors.feature_set import FeatureSet, Stream
 from components.extractors.pictures import augmented, drawn_flow, flow_input
 from components.extractors.stages import FrameStage, NetworkStage, VideoJob
 from components.extractors.weights import network_folder, pinned, pinned_stream
 from components.keyframes import picking
-from components.keyframes.config import FrameRule
 from components.media.decode import decode_frames
 from components.media.encode import write_video
 from components.media.sound import read_sound
 from components.text.tokens import tokenize
+from reelcap.testing import CPU
 from tests import networks
-from tests.helpers import CPU, scene, write_with_sound
+from tests.helpers import scene, write_with_sound
 
 TWO_FRAMES = FrameRule("uniform", 2)
 

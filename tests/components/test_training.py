@@ -8,16 +8,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.errors import InputError
+from components.base.errors import InputError
+from components.data import loaded_clips as clips_module
+from components.data.loaded_clips import FeatureMemory
+from components.methods.multi_attention.model import MultiAttention
 from components.models.captioner import Phase
-from components.models.multi_attention import MultiAttention
-from components.training import clips as clips_module
 from components.training.batches import CaptionBatches
-from components.training.clips import Room
 from components.training.loop import EpochDone, Trainer
 from components.training.selection import clearly_better
 from components.training.validation import Validation
-from tests.helpers import CPU, QUICK, make_clips, make_model, many_captions
+from reelcap.testing import CPU, QUICK, make_clips
+from tests.helpers import make_model, many_captions
 
 CLIPS = many_captions()
 
@@ -102,7 +103,7 @@ def test_a_handful_of_clips_never_overrules_the_last_epoch():
 def test_features_that_do_not_fit_are_streamed_from_disk(tmp_path, monkeypatch):
     held = make_clips()
     monkeypatch.setattr(clips_module, "_SHARE_OF_FREE_MEMORY", 1e-15)
-    mapped = make_clips(room=Room(CPU, tmp_path))
+    mapped = make_clips(memory=FeatureMemory(CPU, tmp_path))
     assert not mapped.streams["image"].values.untyped_storage().resizable()
     torch.testing.assert_close(mapped.batch([4, 0, 2]).streams, held.batch([4, 0, 2]).streams)
     assert list(tmp_path.iterdir()) == []
@@ -111,7 +112,7 @@ def test_features_that_do_not_fit_are_streamed_from_disk(tmp_path, monkeypatch):
 def test_models_training_and_search_need_only_pytorch():
     code = (
         "import sys; sys.modules.update(dict.fromkeys(['ray', 'mlflow', 'deepspeed', 'av', "
-        "'pydantic'])); import components.models.methods, components.models.building, "
+        "'pydantic'])); import components.methods.registry, components.models.building, "
         "components.training.loop, components.extractors.image"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.errors import InputError
-from components.models.configs import StackedLSTMConfig
+from components.base.errors import InputError
+from components.methods.stacked_lstm.config import StackedLSTMConfig
 from components.text.word_vectors import read_word_vectors, word_vector_width
 from tests.variants import make_variant
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.errors import InputError
-from infra.budget import (
+from components.base.errors import InputError
+from infra.ray.budget import (
     Pool,
     Resources,
     extraction_pools,

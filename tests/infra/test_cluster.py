@@ -13,9 +13,9 @@ from ray.experimental.internal_kv import (
     _internal_kv_put,
 )
 
-from components.errors import InputError
-from infra import cluster
-from infra.ray_runtime import start_ray
+from components.base.errors import InputError
+from infra.ray import cluster
+from infra.ray.runtime import start_ray
 
 WHERE = {"key": GCS_AUTOSCALER_CLUSTER_CONFIG_KEY, "namespace": GCS_AUTOSCALER_STATE_NAMESPACE}
 

@@ -8,9 +8,9 @@ import pytest
 import ray
 from ray._common.usage import usage_lib
 
-from components.errors import InputError
-from infra.confinement import require_confinement
-from infra.ray_runtime import private_home
+from components.base.errors import InputError
+from infra.ray.confinement import require_confinement
+from infra.ray.runtime import private_home
 
 
 @pytest.fixture(autouse=True)

@@ -6,13 +6,14 @@ from functools import partial
 
 import pytest
 
-from components.errors import InputError
+from components.base.errors import InputError
 from components.training.engine import Engine
 from components.training.loop import EpochDone, Trainer
-from infra.ray_train import run_on_workers
+from infra.ray.train import run_on_workers
+from reelcap.testing import QUICK, STREAMS
 from tests import networks
-from tests.helpers import QUICK, make_model, many_captions
-from tests.variants import STREAMS, VARIANTS, make_variant
+from tests.helpers import make_model, many_captions
+from tests.variants import VARIANTS, make_variant
 
 CONFIG = replace(QUICK, epochs=4, learning_rate=0.01, clip_norm=0.3)
 CASES = {

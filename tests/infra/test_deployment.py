@@ -6,7 +6,7 @@ import tomllib
 import yaml
 from ray.autoscaler._private.util import validate_config
 
-from infra.ray_runtime import CODE_ROOT
+from infra.ray.runtime import CODE_ROOT
 
 
 def test_the_launcher_config_is_valid_and_opens_no_port():

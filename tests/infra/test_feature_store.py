@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from components.errors import InputError
-from components.extractors.feature_set import Features
-from infra import feature_store
-from infra.feature_store import ClipKey, StreamStore, read_entries
-from infra.parts import PartWriter
+from components.base.errors import InputError
+from components.data.feature_set import Features
+from infra.stores import feature_store
+from infra.stores.feature_store import ClipKey, StreamStore, read_entries
+from infra.stores.parts import PartWriter
 
 KEY = ClipKey("007", "a")
 VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)

@@ -18,7 +18,7 @@ import pytest
 
 from components.datasets.synthetic import generate_dataset
 from tests.helpers import TINY_RECIPE, command
-from workflows.video_pipeline import most_videos_in_process
+from workflows.features.video_pipeline import most_videos_in_process
 
 AUDIT_HOOK = """
 import os, sys

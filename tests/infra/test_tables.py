@@ -3,7 +3,7 @@ import json
 
 import pyarrow.parquet as pq
 
-from infra.tables import write_table
+from components.io.tables import write_table
 
 COLUMNS = dict.fromkeys(("video", "caption", "error"), str)
 ROWS = [{"video": "=007.mp4", "caption": 'un "été", 日'}, {"video": "b.mp4", "error": "broken"}]

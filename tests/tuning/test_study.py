@@ -1,15 +1,15 @@
 import pytest
 
-from components.errors import InputError
-from components.validation import parse_overrides
+from components.base.errors import InputError
+from components.settings.reading import parse_overrides
 from tuning.ledger import Ledger, Trial
 from tuning.proposals import proposals
 from tuning.ranking import ranked
 from tuning.study import Range, describe, read_study
 from tuning.tables import for_people
-from workflows.presets import shipped
-from workflows.recipe_reading import read_recipe
-from workflows.settling import settle
+from workflows.config.recipes import read_recipe
+from workflows.config.resolving import resolve_recipe
+from workflows.config.shipped import shipped
 
 GRID = "recipe: stacked-lstm\ngrid:\n  decode.beam: [1, 5]\n  model: {layers: [2, 3]}\n"
 SEARCH = "recipe: stacked-lstm\nsearch:\n  train.learning_rate: {low: 1e-5, high: 1.0, log: true}\n"
@@ -32,7 +32,10 @@ def test_every_point_of_every_shipped_study_is_another_valid_setting(name, size)
         changes = dict(study.changes(params))
         fold = changes.pop("fold", None)
         settled.add(
-            (fold, repr(settle(read_recipe(changes.pop("recipe"), size), None, changes, None)))
+            (
+                fold,
+                repr(resolve_recipe(read_recipe(changes.pop("recipe"), size), None, changes, None)),
+            )
         )
     assert len(settled) == study.size > 1
 

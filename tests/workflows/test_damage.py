@@ -12,16 +12,16 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 
+from components.base.errors import InputError
 from components.datasets.loading import load_dataset
-from components.errors import InputError
 from components.media.discover import videos_under
 from components.training.checkpoint import Position, load_checkpoint, save_checkpoint
-from infra.feature_catalog import FeatureCatalog
+from infra.stores.feature_catalog import FeatureCatalog
 from tests.helpers import TINY_RECIPE, reelcap, stored_values
-from workflows.caption import caption
-from workflows.evaluate import evaluate
-from workflows.import_features import import_features
-from workflows.train import train
+from workflows.commands.caption import caption
+from workflows.commands.evaluate import evaluate
+from workflows.commands.import_features import import_features
+from workflows.commands.train import train
 
 BOMB = ", ".join(f"&a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(9))
 

@@ -5,20 +5,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from components.base.errors import InputError
+from components.data.loaded_clips import FeatureMemory
 from components.datasets.loading import load_dataset
-from components.errors import InputError
 from components.extractors import running, stages
 from components.extractors.stages import VideoJob
 from components.extractors.weights import pinned
-from components.training.clips import Room
-from infra import budget
-from infra.feature_catalog import FeatureCatalog
+from infra.ray import budget
+from infra.stores.feature_catalog import FeatureCatalog
+from reelcap.testing import CPU
 from tests import networks
-from tests.helpers import CPU, stored_values
-from workflows import video_pipeline
-from workflows.extract import ensure_features, extract
-from workflows.presets import load_feature_set
-from workflows.stored_clips import StoredClips
+from tests.helpers import stored_values
+from workflows.commands.extract import extract
+from workflows.config.presets import load_feature_set
+from workflows.features import video_pipeline
+from workflows.features.extraction import ensure_features
+from workflows.features.stored import StoredClips
 
 
 def counts(report):
@@ -133,6 +135,6 @@ def test_only_training_clips_are_augmented_and_steps_cycle_through_the_views(sha
     dataset = load_dataset(shapes)
     found = ensure_features(dataset, dataset.clips, replace(load_feature_set(tiny_set), augment=2))
     assert not StoredClips.of(found, "val").augmented
-    clips = StoredClips.of(found, "train").load(Room(CPU))
+    clips = StoredClips.of(found, "train").load(FeatureMemory(CPU))
     plain, first, second, again = (clips.batch([0, 1], v).streams["image"].values for v in range(4))
     assert plain.equal(again) and not plain.allclose(first) and not first.allclose(second)

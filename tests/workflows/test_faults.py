@@ -13,22 +13,24 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 
-from components.errors import BugError, InputError
+from components.base.errors import BugError, InputError
 from components.extractors import stages
 from components.keyframes import picking
 from components.media.guard import Guarded
-from infra import budget, parts, ray_data
-from infra.feature_catalog import FeatureCatalog
-from infra.ray_data import map_batches
-from infra.ray_runtime import start_ray
-from infra.ray_train import run_on_workers
+from infra.ray import budget
+from infra.ray import data as ray_data
+from infra.ray.data import map_batches
+from infra.ray.runtime import start_ray
+from infra.ray.train import run_on_workers
+from infra.stores import parts
+from infra.stores.feature_catalog import FeatureCatalog
 from tests.helpers import TINY_RECIPE, command
 from tests.servers import wait_until
-from workflows import caption as captioning
-from workflows.extract import extract
-from workflows.keyframes import keyframes
-from workflows.train import train
-from workflows.video_captioner import VideoCaptioner
+from workflows.captioning.video_captioner import VideoCaptioner
+from workflows.commands import caption as captioning
+from workflows.commands.extract import extract
+from workflows.commands.keyframes import keyframes
+from workflows.commands.train import train
 
 
 @pytest.fixture

@@ -7,13 +7,14 @@ import pytest
 import torch
 from playwright.sync_api import sync_playwright
 
-from components.datasets.table import Clip
-from components.extractors.feature_set import FeatureSet, Stream
-from components.keyframes.config import FrameRule
-from components.recipe import Recipe
-from components.saved_model import SavedModel
-from tests.variants import CLIPS, make_variant
-from workflows import gallery
+from components.data.clips import Clip
+from components.data.feature_set import FeatureSet, Stream
+from components.data.frame_rule import FrameRule
+from components.model_folder.recipe import Recipe
+from components.model_folder.saved_model import SavedModel
+from reelcap.testing import CLIPS
+from tests.variants import make_variant
+from workflows.review import gallery
 
 HTML = '<img src=x onerror="document.title=1"><script>document.title=1</script> </div> & {{ 7*7 }}'
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]

@@ -9,16 +9,16 @@ import numpy as np
 import pytest
 
 from components import VERSION
+from components.base.errors import InputError
 from components.datasets.loading import load_dataset
-from components.errors import InputError
 from infra.home import tracking_uri
 from tests.helpers import TINY_RECIPE, reelcap, stored_values
-from workflows.caption import caption
-from workflows.evaluate import evaluate
-from workflows.import_features import import_features
-from workflows.inspect import inspect
-from workflows.score import score
-from workflows.train import train
+from workflows.commands.caption import caption
+from workflows.commands.evaluate import evaluate
+from workflows.commands.import_features import import_features
+from workflows.commands.inspect import inspect
+from workflows.commands.score import score
+from workflows.commands.train import train
 
 
 def table(path, rows, header="video,caption"):

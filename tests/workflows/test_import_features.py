@@ -2,10 +2,10 @@ import h5py
 import numpy as np
 import pytest
 
-from components.errors import InputError
-from infra.feature_catalog import FeatureCatalog
+from components.base.errors import InputError
+from infra.stores.feature_catalog import FeatureCatalog
 from tests.workflows.test_extract import stored_values
-from workflows.import_features import import_features
+from workflows.commands.import_features import import_features
 
 ARRAYS = {"007": np.ones((2, 3), np.float16), "b": np.arange(3.0)}
 

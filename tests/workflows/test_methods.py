@@ -8,22 +8,24 @@ import numpy as np
 import pytest
 
 import reelcap
+from components.base.errors import InputError
 from components.datasets.loading import load_dataset
 from components.datasets.synthetic import generate_dataset
-from components.errors import InputError
-from components.files import read_json
+from components.io.files import read_json
 from components.media.encode import write_video
-from components.retrieval.config import CorpusConfig
-from components.retrieval.corpus import Corpus
-from infra.feature_catalog import FeatureCatalog
+from components.methods.retrieval_guided import corpus_making as corpus_cache
+from components.methods.retrieval_guided.config import CorpusConfig
+from components.methods.retrieval_guided.corpus import Corpus
+from infra.stores.feature_catalog import FeatureCatalog
+from reelcap.testing import SENTENCES
 from tests import networks
-from tests.helpers import SENTENCES, reelcap_json, scene, write_with_sound
+from tests.helpers import reelcap_json, scene, write_with_sound
 from tests.variants import TINY
-from workflows import corpus_cache
-from workflows.caption import caption
-from workflows.evaluate import evaluate
-from workflows.import_features import import_features
-from workflows.train import train
+from workflows.commands.caption import caption
+from workflows.commands.evaluate import evaluate
+from workflows.commands.import_features import import_features
+from workflows.commands.train import train
+from workflows.features.assets import HomeWorkshop
 
 pytestmark = pytest.mark.usefixtures("in_shared_home")
 
@@ -94,19 +96,19 @@ def test_retrieval_trains_on_two_workers_and_swaps_its_corpus(shapes, tiny_set, 
 def test_a_corpus_is_embedded_once_and_the_same_on_ray_data(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("\n".join(SENTENCES))
     config = CorpusConfig(str(tmp_path / "a.txt"), network=networks.sentence_encoder())
-    folder = corpus_cache.ensure_corpus(config, ())
+    folder = corpus_cache.ensure_corpus(config, (), HomeWorkshop())
     local = Corpus.load(folder).index.reconstruct_n()
     shutil.rmtree(folder)
     monkeypatch.setattr(corpus_cache, "MOST_SENTENCES_IN_PROCESS", 0)
     monkeypatch.setattr(corpus_cache, "_SENTENCES_PER_CHUNK", 2)
-    assert corpus_cache.ensure_corpus(config, ()) == folder
+    assert corpus_cache.ensure_corpus(config, (), HomeWorkshop()) == folder
     np.testing.assert_allclose(Corpus.load(folder).index.reconstruct_n(), local, atol=1e-5)
 
-    monkeypatch.setattr(corpus_cache, "Pipeline", None)
-    assert corpus_cache.ensure_corpus(config, ()) == folder
+    monkeypatch.setattr(HomeWorkshop, "run", None)
+    assert corpus_cache.ensure_corpus(config, (), HomeWorkshop()) == folder
     (tmp_path / "a.txt").write_text("snow melts")
     with pytest.raises(TypeError):
-        corpus_cache.ensure_corpus(config, ())
+        corpus_cache.ensure_corpus(config, (), HomeWorkshop())
 
 
 def test_a_dataset_without_sound_trains_without_the_audio_stream(tiny_set, tmp_path, capsys):

@@ -7,17 +7,17 @@ from pathlib import Path
 import pytest
 
 import reelcap
-from components import model_folder
-from components.errors import InputError
-from components.model_folder import copy_model
-from infra.outputs import Output
+from components.base.errors import InputError
+from components.model_folder import folder as model_folder
+from components.model_folder.folder import copy_model
+from infra.stores.outputs import Output
 from tests.helpers import TINY_RECIPE, reelcap_json
 from tuning.ledger import Trial
-from workflows.caption import caption
-from workflows.keyframes import keyframes
-from workflows.sweep_output import ReportFolder
-from workflows.train import train
-from workflows.video_captioner import VideoCaptioner
+from workflows.captioning.video_captioner import VideoCaptioner
+from workflows.commands.caption import caption
+from workflows.commands.keyframes import keyframes
+from workflows.commands.train import train
+from workflows.sweeping.report_folder import ReportFolder
 
 
 @pytest.mark.parametrize("name", ["captions.csv", "a.jsonl", "a.parquet", "a.srt", "a.vtt"])

@@ -8,20 +8,20 @@ import pyarrow.parquet as pq
 import pytest
 import transformers
 
+from components.base.errors import InputError
+from components.data.feature_set import FeatureSet, Stream
+from components.data.frame_rule import FrameRule
 from components.datasets.loading import load_dataset
-from components.errors import InputError
-from components.extractors.feature_set import FeatureSet, Stream
 from components.extractors.stages import FrameStage, VideoJob
-from components.keyframes.config import FrameRule
+from components.io.tables import write_table
 from components.media.encode import write_video
-from infra import feature_store
-from infra.tables import write_table
+from infra.stores import feature_store
 from tests import networks
 from tests.helpers import TINY_RECIPE, reelcap_json, scene
 from tests.videos import encoded, ffmpeg
-from workflows.caption import caption
-from workflows.extract import extract
-from workflows.train import train
+from workflows.commands.caption import caption
+from workflows.commands.extract import extract
+from workflows.commands.train import train
 
 SAID = ("café à l'été", "кошка спит", "一只猫")
 

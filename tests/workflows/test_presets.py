@@ -3,15 +3,18 @@ from dataclasses import replace
 
 import pytest
 
-from components.errors import InputError
+from components.base.errors import InputError
+from components.methods.registry import find_method
+from components.model_folder.recipe import parse_recipe
 from components.models.building import build_captioner
-from components.models.methods import METHODS
-from components.recipe import parse_recipe
+from components.settings.reading import parse_overrides
+from components.settings.trees import merge
 from components.training.loop import EpochDone, Trainer
-from components.validation import merge, parse_overrides
-from tests.variants import CLIPS, with_corpus
-from workflows.presets import load_feature_set, override_features, shipped
-from workflows.recipe_reading import read_recipe
+from reelcap.testing import CLIPS
+from tests.variants import with_corpus
+from workflows.config.presets import load_feature_set, override_features
+from workflows.config.recipes import read_recipe
+from workflows.config.shipped import shipped
 
 
 def recipe(name="multi-attention", size="paper", *overrides):
@@ -26,7 +29,7 @@ def test_every_recipe_builds_and_takes_a_step(name, size):
     assert found.features in shipped("feature_sets")
     if found.method == "retrieval-guided":
         clips = with_corpus(clips)
-    model = build_captioner(METHODS[found.method].captioner(), found.model, clips, 0)
+    model = build_captioner(find_method(found.method).captioner(), found.model, clips, 0)
     before = model.output.weight.clone()
     Trainer(model, clips, None, replace(found.train, max_steps=1), 0).run(None, events.append)
     [[loss]] = [event.losses for event in events if isinstance(event, EpochDone)]

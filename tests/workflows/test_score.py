@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from components.base.errors import InputError
 from components.datasets.predictions import read_predictions
-from components.errors import InputError
-from infra.tables import write_table
+from components.io.tables import write_table
 from tests.helpers import DATA, needs_data, reelcap, reelcap_json
-from workflows.compare import compare
-from workflows.score import score
+from workflows.commands.compare import compare
+from workflows.commands.score import score
 
 REFERENCES = """video,caption,split
 video1,a dog runs on the beach,train

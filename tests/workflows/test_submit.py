@@ -1,9 +1,6 @@
 import pytest
-import typer
 
-from reelcap.cli import app
 from reelcap.submission import for_cluster
-from workflows.submit import Parcel
 
 
 @pytest.fixture
@@ -12,20 +9,22 @@ def send(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "work")
 
     def send(*words):
-        return for_cluster(typer.main.get_command(app), list(words), parcel := Parcel()), parcel
+        return for_cluster(list(words))
 
     return send
 
 
 def test_paths_become_absolute_and_other_words_stay(send, tmp_path):
     (tmp_path / "work/test").mkdir()
-    sent, parcel = send("evaluate", "a" * 32, "test", "--split", "test", "decode.beam=3", "--json")
+    sent, job_files = send(
+        "evaluate", "a" * 32, "test", "--split", "test", "decode.beam=3", "--json"
+    )
     clips = tmp_path / "work/test"
     assert sent == ["evaluate", "a" * 32, str(clips), "decode.beam=3", "--split=test", "--json"]
-    assert parcel.read == [clips]
-    sent, parcel = send("caption", "s3://b/m", "s3://b/v; $(id)", "seed=1", "--out", "c.csv")
+    assert job_files.read == [clips]
+    sent, job_files = send("caption", "s3://b/m", "s3://b/v; $(id)", "seed=1", "--out", "c.csv")
     assert sent[1:4] == ["s3://b/m", "s3://b/v; $(id)", "seed=1"]
-    assert (parcel.read, parcel.written) == ([], [tmp_path / "work/c.csv"])
+    assert (job_files.read, job_files.written) == ([], [tmp_path / "work/c.csv"])
     assert send("features", "remove", "siglip")[0] == ["features", "remove", "siglip"]
 
 
@@ -33,9 +32,9 @@ def test_a_study_travels_with_the_files_that_it_names(send, tmp_path):
     (tmp_path / "work/study.yaml").write_text("grid: {recipe: [../mine.yaml, stacked-lstm]}")
     (tmp_path / "mine.yaml").write_text("model: {word_vectors: glove.txt}  # not my-glove.txt")
     (tmp_path / "work/glove.txt").touch()
-    sent, parcel = send("sweep", "study.yaml", "s3://b/clips")
-    [recipe] = parcel.files.keys() - {sent[1]}
-    assert parcel.files["study.yaml"] == f"grid: {{recipe: [{recipe}, stacked-lstm]}}"
+    sent, job_files = send("sweep", "study.yaml", "s3://b/clips")
+    [recipe] = job_files.files.keys() - {sent[1]}
+    assert job_files.files["study.yaml"] == f"grid: {{recipe: [{recipe}, stacked-lstm]}}"
     vectors = tmp_path / "work/glove.txt"
-    assert parcel.files[recipe] == f"model: {{word_vectors: {vectors}}}  # not my-glove.txt"
-    assert parcel.read == [vectors]
+    assert job_files.files[recipe] == f"model: {{word_vectors: {vectors}}}  # not my-glove.txt"
+    assert job_files.read == [vectors]

@@ -13,15 +13,15 @@ import psutil
 import pytest
 
 import reelcap
+from components.base.errors import InputError
 from components.datasets.loading import load_dataset
-from components.errors import InputError
 from infra.home import tracking_uri
-from infra.tracking import read_document
+from infra.tracking.runs import read_document
 from tests.helpers import TINY_RECIPE, command, reelcap_json
-from workflows import sweep_run
-from workflows.evaluate import evaluate
-from workflows.sweep import sweep
-from workflows.train import train
+from workflows.commands.evaluate import evaluate
+from workflows.commands.sweep import sweep
+from workflows.commands.train import train
+from workflows.sweeping import running as sweep_run
 
 pytestmark = pytest.mark.usefixtures("in_shared_home")
 TINY = [setting for setting in TINY_RECIPE if "engine" not in setting]

@@ -11,14 +11,14 @@ import pandas
 import pytest
 
 import reelcap
-from components.errors import InputError
+from components.base.errors import InputError
 from infra.home import tracking_uri
 from tests.helpers import TINY_RECIPE, command
-from workflows.caption import caption
-from workflows.compare import compare
-from workflows.evaluate import evaluate
-from workflows.import_features import import_features
-from workflows.train import train
+from workflows.commands.caption import caption
+from workflows.commands.compare import compare
+from workflows.commands.evaluate import evaluate
+from workflows.commands.import_features import import_features
+from workflows.commands.train import train
 
 LEARNS = ("train.epochs=80", "train.learning_rate=0.005", "model.encoder_width=64")
 

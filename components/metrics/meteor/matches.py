@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from components.compiled import cached_kernel
+from components.hardware.compiled import cached_kernel
 from components.metrics.meteor.formula import EXACT, PARAPHRASE, STEM, SYNONYM
 from components.metrics.meteor.lexicon import Words
 from components.metrics.meteor.tables import Ids, Phrases

@@ -13,11 +13,11 @@ import platformdirs
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from components.errors import InputError
-from components.files import write_json
+from components.base.errors import InputError
+from components.base.progress import note
+from components.io.files import write_json
+from components.io.transfer import written_atomically
 from components.metrics.coco_files import coco_file
-from components.progress import note
-from components.transfer import written_atomically
 
 _CACHE_VERSION = 1
 _LEXICON = "lexicon.json"  # written last, so it marks a complete cache

@@ -1,0 +1,114 @@
+"""Clips' features, held where batches are quickest to cut from."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+
+from components.data.batch import Batch, Steps
+from components.data.feature_set import Features
+
+_SHARE_OF_FREE_MEMORY = 0.4
+
+
+@dataclass(frozen=True)
+class FeatureMemory:
+    """Holds features on the device, or else in memory, or else in a file in `scratch`."""
+
+    device: torch.device
+    scratch: Path | None = None
+    workers: int = 1  # that share this machine's memory
+
+    def allocate(self, steps: int, width: int) -> torch.Tensor:
+        share = 4 * steps * width / _SHARE_OF_FREE_MEMORY
+        if self.device.type == "cuda" and share < torch.cuda.mem_get_info(self.device)[0]:
+            return torch.empty(steps, width, device=self.device)
+        if share * self.workers < psutil.virtual_memory().available:
+            return torch.empty(steps, width)
+        with tempfile.TemporaryFile(dir=self.scratch) as file:  # the mapping outlives its name
+            return torch.from_numpy(np.memmap(file, np.float32, "w+", shape=(steps, width)))
+
+
+class StreamTable:
+    """One stream of many clips, end to end without padding."""
+
+    def __init__(
+        self,
+        lengths: Sequence[int],
+        width: int,
+        clips: Iterable[tuple[int, Features]],
+        memory: FeatureMemory,
+    ) -> None:
+        """clips: each one's position and features, in any order."""
+        self._lengths = torch.tensor(lengths, dtype=torch.int64)
+        self._starts = self._lengths.cumsum(0) - self._lengths
+        self._device = memory.device
+        self.values = memory.allocate(sum(lengths), width)
+        starts, times, timed = self._starts.tolist(), np.zeros(sum(lengths), np.float32), True
+        for position, (values, seconds) in clips:
+            rows = slice(starts[position], starts[position] + len(values))
+            self.values[rows] = torch.tensor(values)
+            times[rows], timed = seconds or 0, timed and seconds is not None
+        self._seconds = torch.from_numpy(times) if timed else None
+
+    @classmethod
+    def from_features(cls, clips: Sequence[Features], memory: FeatureMemory) -> "StreamTable":
+        return cls(
+            [len(c.values) for c in clips], clips[0].values.shape[1], enumerate(clips), memory
+        )
+
+    @property
+    def is_timed(self) -> bool:
+        return self._seconds is not None
+
+    def bytes_of(self, position: int) -> bytes:
+        start = int(self._starts[position])
+        return self.values[start : start + int(self._lengths[position])].cpu().numpy().tobytes()
+
+    def take(self, positions: Sequence[int]) -> Steps:
+        chosen = torch.as_tensor(positions)
+        lengths = self._lengths[chosen]
+        if not lengths.any():
+            nothing = torch.zeros(len(chosen), 1, self.values.shape[1], device=self._device)
+            return Steps(nothing, lengths, None if self._seconds is None else nothing[..., 0])
+        offsets = torch.arange(int(lengths.max())).minimum(lengths[:, None] - 1)
+        rows = (self._starts[chosen, None] + offsets).clamp(min=0)
+        values = torch.nn.functional.embedding(rows.to(self.values.device), self.values)
+        seconds = None if self._seconds is None else self._seconds[rows].to(self._device)
+        return Steps(values.to(self._device), lengths, seconds)
+
+
+@dataclass(frozen=True)
+class LoadedClips:
+    """Clips whose features are in tensors, ready to be cut into batches."""
+
+    ids: Sequence[str]
+    streams: dict[str, StreamTable]
+    references: Sequence[Sequence[str]] = ()
+    augmented: Sequence[dict[str, StreamTable]] = ()  # other views of the streams made of pictures
+    assets: Any = None  # for a method that has some
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def widths(self) -> dict[str, int]:
+        return {name: table.values.shape[1] for name, table in self.streams.items()}
+
+    def feature_marks(self) -> list[str]:
+        """For each clip, a hash of all its features."""
+        tables = [self.streams[name] for name in sorted(self.streams)]
+        joined = (b"".join(table.bytes_of(row) for table in tables) for row in range(len(self)))
+        return [hashlib.sha256(features).hexdigest()[:16] for features in joined]
+
+    def batch(self, positions: Sequence[int], view: int = 0) -> Batch:
+        """view: any number, since it cycles through the plain view and the augmented ones."""
+        tables = self.streams | [{}, *self.augmented][view % (1 + len(self.augmented))]
+        streams = {name: table.take(positions) for name, table in tables.items()}
+        return Batch([self.ids[position] for position in positions], streams)

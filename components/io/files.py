@@ -1,0 +1,125 @@
+"""Text and JSON files, their format versions, and fingerprints."""
+
+import hashlib
+import io
+import json
+import os
+import zlib
+from collections import Counter
+from typing import Any
+
+from components.base.digest import digest
+from components.base.errors import DamageError, InputError, VideoError, name_some
+from components.io.locations import BucketPath, Location
+from components.io.transfer import written_atomically
+
+MOST_TEXT_BYTES = 2 * 2**30
+BEYOND_JSON = "nests too deeply, or holds a number of thousands of digits. Fix the JSON."
+_SAMPLE_BYTES, _CONTENT_SAMPLE_BYTES = 4096, 16_384
+
+
+def read_text(path: Location) -> str:
+    try:
+        if path.stat().st_size > MOST_TEXT_BYTES:
+            raise InputError(f"{path} is over the limit of 2 GiB for a text file. Split it.")
+        return io.TextIOWrapper(io.BytesIO(path.read_bytes()), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+
+
+def read_json(path: Location, refuse_repeated_keys: bool = False) -> Any:
+    def checked(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(members := dict(pairs)) < len(pairs):
+            repeated = [key for key, times in Counter(key for key, _ in pairs).items() if times > 1]
+            raise InputError(f"{path}: {name_some(repeated)} is given twice. Keep one.")
+        return members
+
+    try:
+        hook = checked if refuse_repeated_keys else None
+        return json.loads(read_text(path), object_pairs_hook=hook)
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {error.lineno}, column {error.colno}"
+        raise InputError(f"{place}: {error.msg}. Fix the JSON.") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path} {BEYOND_JSON}") from None
+
+
+def write_json(path: Location, value: Any) -> None:
+    with written_atomically(path) as draft:
+        draft.write_text(json.dumps(value, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def write_record(path: Location, version: int, fields: dict[str, Any]) -> None:
+    """Stores reelcap's own data as a JSON object, with its format's version and a checksum."""
+    record = json.loads(json.dumps({"format_version": version} | fields))  # as it will be read
+    write_json(path, record | {"checksum": digest(record)})
+
+
+def read_record(path: Location, versions: range, remedy: str) -> dict[str, Any]:
+    """Reads what `write_record` stored. Those of reelcap 0.4.0 have no checksum to check."""
+    try:
+        record = json.loads(path.read_bytes())
+        version, checksum = record["format_version"], record.pop("checksum", None)
+    except (OSError, ValueError, TypeError, KeyError):
+        raise damaged(path, remedy) from None
+    require_version(version, versions, path)
+    if checksum not in (None, digest(record)):
+        raise damaged(path, remedy)
+    return dict(record)
+
+
+def damaged(path: Location, remedy: str) -> DamageError:
+    return DamageError(f"{path} is missing, damaged or altered. {remedy}")
+
+
+def require_version(found: Any, versions: range, path: Location) -> None:
+    if str(found) in map(str, versions):
+        return
+    is_older = str(found) in map(str, range(versions[0]))
+    raise InputError(
+        f"{path} has format version {found}, from before reelcap's first release, and can't be "
+        "read. Delete it, and make it again."
+        if is_older
+        else f"{path} has format version {found}, and this reelcap reads up to version "
+        f"{versions[-1]}. Upgrade reelcap."
+    )
+
+
+def sha256_of(path: Location) -> str:
+    hashed = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(2**22):
+            hashed.update(block)
+    return hashed.hexdigest()
+
+
+def content_mark(path: Location) -> str:
+    """The same for every copy of a file, from its size, its start, its middle and its end."""
+    size = path.stat().st_size
+    hashed, last = hashlib.sha256(str(size).encode()), max(0, size - _CONTENT_SAMPLE_BYTES)
+    with path.open("rb") as file:
+        for start in (0, last // 2, last):
+            file.seek(start)
+            hashed.update(file.read(_CONTENT_SAMPLE_BYTES))
+    return hashed.hexdigest()[:16]
+
+
+def fingerprint(path: Location) -> str:
+    """Changes when the file does, for at most two small reads."""
+    status = path.stat()
+    if isinstance(path, BucketPath):  # the store sets the time at each upload
+        return f"{status.st_size}-{status.st_mtime_ns}"
+    if not path.is_file():  # a pipe would block
+        raise VideoError(f"{path} is not a regular file. Save it as one.")
+    # The ends are read too, because copying tools can keep or fix a file's time.
+    return f"{status.st_size}-{status.st_mtime_ns}-{checksum_of_ends(path)}"
+
+
+def checksum_of_ends(path: Location) -> str:
+    with path.open("rb") as file:
+        ends = file.read(_SAMPLE_BYTES)
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _SAMPLE_BYTES))
+        return f"{zlib.crc32(ends + file.read(_SAMPLE_BYTES)):08x}"

@@ -1,1 +1,0 @@
-"""Corpora of sentences, and finding the nearest ones."""

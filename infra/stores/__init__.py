@@ -1,0 +1,1 @@
+"""What the home keeps: features, captions, checkpoints and the record of outputs."""

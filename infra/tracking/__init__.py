@@ -1,0 +1,1 @@
+"""MLflow: its runs, its dashboard, and its database after a move."""

@@ -1,0 +1,301 @@
+"""MLflow: embedded SQLite under the home, unless `MLFLOW_TRACKING_URI` names a server.
+
+All goes through a client. MLflow's other functions share their address and their active run with
+the user's program.
+"""
+
+import getpass
+import importlib.metadata
+import json
+import logging
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import mlflow
+from mlflow.entities import LoggedModelOutput, Metric, Param
+from mlflow.exceptions import MlflowException
+from mlflow.utils.mlflow_tags import (
+    MLFLOW_LOGGED_ARTIFACTS,
+    MLFLOW_PARENT_RUN_ID,
+    MLFLOW_RUN_NOTE,
+    MLFLOW_USER,
+)
+
+from components import VERSION
+from components.base.errors import InputError
+from components.io.locations import Location
+from components.io.transfer import local_copy
+from components.settings.trees import flattened
+from infra.home import has_tracking_server, home, scratch, tracking_uri
+from infra.locks import exclusively
+from infra.process import variables_set
+from infra.ray.runtime import is_verbose
+from infra.tracking.moved_home import follow_moved_home
+
+FORMAT_VERSION = 1
+_EXPERIMENT = "reelcap"
+_MODEL_NAME = "model"
+_MOST_TAG_CHARACTERS = 5000
+_RELEASE_TAG, _KEY_TAG = "reelcap.version", "reelcap.key"
+_VERSION_TAG = {"reelcap.format_version": str(FORMAT_VERSION), _RELEASE_TAG: VERSION}
+_LOADER_MODULE = "reelcap.pyfunc"  # stored in every run, so it can never be renamed
+
+Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
+
+
+class Run:
+    def __init__(self, client: mlflow.MlflowClient, run_id: str) -> None:
+        self._client, self.id = client, run_id
+
+    def log_params(self, tree: Mapping[str, Any]) -> None:
+        """A resumed run keeps the values that it started with."""
+        logged = self._client.get_run(self.id).data.params
+        named = {re.sub(r"[^\w./ -]", "_", key): value for key, value in flattened(tree)}
+        params = [Param(key, str(value)) for key, value in named.items() if key not in logged]
+        self._client.log_batch(self.id, params=params)
+
+    def log_metrics(self, points: Iterable[tuple[str, float, int]]) -> None:
+        """points: (name, value, step)."""
+        now = int(time.time() * 1000)
+        metrics = [Metric(name, value, now, step) for name, value, step in points]
+        self._client.log_batch(self.id, metrics=metrics)
+
+    def log_document(self, name: str, document: Any) -> None:
+        """As JSON or YAML, by the name's ending."""
+        self._client.log_dict(self.id, document, name)
+
+    def log_files(self, folder: Path) -> None:
+        self._client.log_artifacts(self.id, str(folder))
+
+    def log_text(self, name: str, text: str) -> None:
+        self._client.log_text(self.id, text, name)
+
+    def log_table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        """As `mlflow.log_table` stores one, but replacing the table where that would append."""
+        self.log_document(name, {"columns": columns, "data": rows})
+        self.set_tag(MLFLOW_LOGGED_ARTIFACTS, json.dumps([{"path": name, "type": "table"}]))
+
+    def set_tag(self, name: str, text: str) -> None:
+        self._client.set_tag(self.id, name, text[:_MOST_TAG_CHARACTERS])
+
+    def set_description(self, markdown: str) -> None:
+        """Shown on the run's first page. Of a long one, the lines that fit."""
+        self.set_tag(MLFLOW_RUN_NOTE, markdown[:_MOST_TAG_CHARACTERS].rpartition("\n")[0])
+
+    def set_status(self, status: Status) -> None:
+        if status == "RUNNING":
+            self._client.update_run(self.id, status)
+        else:
+            self._client.set_terminated(self.id, status)
+
+    def register_model(self, run_id: str, name: str) -> str:
+        """The `models:/` URI of that run's model, which is registered under a name only once."""
+        name = "reelcap-" + re.sub(r"[^\w-]", "-", name)
+        versions = self._client.search_model_versions(f"run_id = '{run_id}'")
+        version = next((found for found in versions if found.name == name), None)
+        if version is None:
+            with suppress(MlflowException):  # it exists
+                self._client.create_registered_model(name)
+            outputs = self._client.get_run(run_id).outputs
+            assert outputs, "a finished trial has logged its model"
+            model_id = outputs.model_outputs[-1].model_id
+            source = f"models:/{model_id}"
+            version = self._client.create_model_version(name, source, run_id, model_id=model_id)
+        return f"models:/{name}/{version.version}"
+
+    @contextmanager
+    def active(self) -> Iterator["Run"]:
+        """The run ends with the block, as finished or as failed."""
+        self.set_status("RUNNING")
+        try:
+            yield self
+        except BaseException:
+            self.set_status("FAILED")
+            raise
+        self.set_status("FINISHED")
+
+    def log_model(self, folder: Location) -> None:
+        """Stores the model folder as a pyfunc, as `mlflow.pyfunc.log_model` would."""
+        installed = importlib.metadata.distributions(name="reelcap")  # a job's copy is not
+        experiment = self._client.get_run(self.id).info.experiment_id
+        logged = self._client.create_logged_model(experiment, _MODEL_NAME, self.id)
+        header = mlflow.models.Model(logged.artifact_location, self.id, model_id=logged.model_id)
+        with local_copy(folder) as local, tempfile.TemporaryDirectory(dir=scratch()) as packed:
+            mlflow.pyfunc.save_model(
+                packed,
+                _LOADER_MODULE,
+                str(local),
+                mlflow_model=header,
+                pip_requirements=list(map(_requirement, installed))[:1],
+            )
+            self._client.log_model_artifacts(logged.model_id, packed)
+        self._client.finalize_logged_model(logged.model_id, "READY")
+        self._client.log_outputs(self.id, [LoggedModelOutput(logged.model_id, 0)])
+
+
+@contextmanager
+def tracked_run(name: str, earlier_id: str | None) -> Iterator[Run]:
+    """Continues the earlier run if it still exists, and otherwise starts one."""
+    client = _connect()
+    run_id = earlier_id if earlier_id and _is_open(client, earlier_id) else None
+    run_id = (
+        run_id or client.create_run(_experiment_id(client), None, _new_tags(), name).info.run_id
+    )
+    with Run(client, run_id).active() as run:
+        yield run
+
+
+def _new_tags() -> dict[str, str]:
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return _VERSION_TAG | {MLFLOW_USER: getpass.getuser()}
+    return dict(_VERSION_TAG)
+
+
+class KeyedRuns:
+    """The runs under one parent, or under none, found by a key.
+
+    The key is a tag that a run has from its creation, so no interruption can make it a twin.
+    """
+
+    def __init__(self, parent: Run | None = None) -> None:
+        self._client = _connect()
+        self._experiment = _experiment_id(self._client)
+        self._tags = _new_tags() | ({MLFLOW_PARENT_RUN_ID: parent.id} if parent else {})
+        self._query = [f"tags.`{MLFLOW_PARENT_RUN_ID}` = '{parent.id}'"] if parent else []
+
+    def get(self, key: str, name: str) -> Run:
+        query = " and ".join([*self._query, f"tags.`{_KEY_TAG}` = '{key}'"])
+        found = self._client.search_runs([self._experiment], query, max_results=1)
+        tags = self._tags | {_KEY_TAG: key}
+        run = (
+            found[0] if found else self._client.create_run(self._experiment, None, tags, name[:250])
+        )
+        return Run(self._client, run.info.run_id)
+
+    def statuses(self) -> dict[str, str]:
+        """Of the runs under the parent, by key."""
+        search = partial(self._client.search_runs, [self._experiment], "".join(self._query))
+        runs = list(page := search())
+        while page.token:
+            runs += (page := search(page_token=page.token))
+        return {run.data.tags.get(_KEY_TAG, ""): run.info.status for run in runs}
+
+
+def download_model(reference: str, into: Path) -> Path:
+    """The model folder of a run id, or of a `runs:/` or `models:/` URI."""
+    _connect()
+    uri = reference if ":/" in reference else f"runs:/{reference}/{_MODEL_NAME}"
+    try:
+        addresses = {"tracking_uri": tracking_uri(), "registry_uri": _registry_uri()}
+        logged = Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(into), **addresses))
+        data = mlflow.models.Model.load(logged).flavors["python_function"]["data"]
+    except (MlflowException, OSError, KeyError) as error:
+        raise InputError(
+            f"MLflow has no reelcap model at {reference} ({error}). "
+            "Check the id, REELCAP_HOME and MLFLOW_TRACKING_URI."
+        ) from None
+    return logged / str(data)
+
+
+def read_document(run_id: str, name: str) -> Any:
+    """A JSON document that the run logged."""
+    client = _connect()
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            return json.loads(Path(client.download_artifacts(run_id, name, folder)).read_bytes())
+    except (MlflowException, OSError):
+        raise InputError(
+            f"MLflow has no run {run_id} with {name}. "
+            "Check the id, --split, REELCAP_HOME and MLFLOW_TRACKING_URI."
+        ) from None
+
+
+def reelcap_version_of(run_id: str) -> str | None:
+    """Of the reelcap that made the run, or None if there is no such run."""
+    try:
+        return str(_connect().get_run(run_id).data.tags.get(_RELEASE_TAG, "0.4.0"))
+    except MlflowException:
+        return None
+
+
+def _registry_uri() -> str:
+    return os.environ.get("MLFLOW_REGISTRY_URI") or tracking_uri()
+
+
+def _connect() -> mlflow.MlflowClient:
+    logging.getLogger("mlflow").setLevel(logging.INFO if is_verbose() else logging.ERROR)
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    # MLflow would copy the lock file of whatever project the user's current folder holds.
+    os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")
+    if has_tracking_server():
+        return _client_of_server()
+    with exclusively(home() / ".mlflow.lock"):  # two first runs would both create the tables
+        client = mlflow.MlflowClient(tracking_uri(), _registry_uri())
+        _experiment_id(client)
+        follow_moved_home()
+    return client
+
+
+def _client_of_server() -> mlflow.MlflowClient:
+    client = mlflow.MlflowClient(tracking_uri(), _registry_uri())
+    try:
+        with suppress(MlflowException):  # another first run may be creating it too
+            _experiment_id(client)
+            return client
+        _experiment_id(client)
+    except MlflowException as error:
+        raise _unreachable(error.error_code) from None
+    return client
+
+
+def require_tracking() -> None:
+    """Checked before the work. MLflow itself would retry a wrong address for minutes."""
+    if not tracking_uri().startswith("http"):
+        return
+    impatient = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
+    with variables_set(impatient):
+        _connect()
+
+
+def _unreachable(reason: str) -> InputError:
+    address = re.sub(r"//[^/]*@", "//", tracking_uri())
+    return InputError(
+        f"MLflow at {address} can't be used ({reason}). "
+        "Check MLFLOW_TRACKING_URI and its credentials, and that the server is running."
+    )
+
+
+def _experiment_id(client: mlflow.MlflowClient) -> str:
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME", _EXPERIMENT)
+    if found := client.get_experiment_by_name(name):
+        if found.lifecycle_stage != "active":
+            client.restore_experiment(found.experiment_id)
+        return str(found.experiment_id)
+    # Without a server to keep them, artifacts would go to ./mlruns.
+    artifacts = None if has_tracking_server() else Path(str(home()), "artifacts").as_uri()
+    # Without this tag, the dashboard opens on its pages for tracing language models.
+    kind = {"mlflow.experimentKind": "custom_model_development"}
+    return client.create_experiment(name, artifacts, kind)
+
+
+def _is_open(client: mlflow.MlflowClient, run_id: str) -> bool:
+    try:
+        return bool(client.get_run(run_id).info.lifecycle_stage == "active")
+    except MlflowException:
+        return False
+
+
+def _requirement(distribution: importlib.metadata.Distribution) -> str:
+    """Where this reelcap came from: by its name alone, pip could fetch another package."""
+    origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+    if vcs := origin.get("vcs_info"):
+        return f"reelcap @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+    return f"reelcap @ {origin['url']}" if origin else f"reelcap=={distribution.version}"

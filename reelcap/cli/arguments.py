@@ -1,0 +1,50 @@
+"""The kinds of argument that several commands take."""
+
+import os
+import re
+from typing import Annotated, Literal
+
+import typer
+
+from components.base.errors import InputError
+
+Dataset = Annotated[str, typer.Argument(description="A dataset's folder, annotation file or YAML.")]
+Model = Annotated[str, typer.Argument(description="A model folder, MLflow run id or models:/ URI.")]
+Overrides = Annotated[
+    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", description="Settings to override.")
+]
+Videos = Annotated[
+    list[str],
+    typer.Argument(metavar="VIDEO|DIR... [KEY=VALUE]...", description="Videos and settings."),
+]
+ScoredSplit = Annotated[
+    str | None, typer.Option(description="train, val, all, or by default test.")
+]
+Subset = Annotated[
+    bool, typer.Option("--subset", description="Leave out clips that lack a prediction.")
+]
+Spice = Annotated[
+    bool, typer.Option("--spice", description="Add SPICE, which needs Java and CoreNLP.")
+]
+Overwrite = Annotated[
+    bool,
+    typer.Option("--overwrite", description="Replace files that are not as reelcap wrote them."),
+]
+Size = Annotated[
+    Literal["paper", "small"], typer.Option(description="small trains in minutes on 2 cores.")
+]
+FEATURES = typer.Option(
+    "--features", metavar="SET", description="A feature set's name or YAML file."
+)
+
+
+def is_override(argument: str) -> bool:
+    looks_so = re.match(r"[a-z_.]+=[^/]*$|(decode|streams)\.[\w.-]+=", argument)
+    return bool(looks_so) and not os.path.exists(argument)
+
+
+def paths_and_overrides(arguments: list[str]) -> tuple[list[str], list[str]]:
+    paths = [argument for argument in arguments if not is_override(argument)]
+    if not paths:
+        raise InputError("No video is named. Give a video file, or a folder of them.")
+    return paths, list(filter(is_override, arguments))

@@ -1,0 +1,1 @@
+"""From the names that users give to recipes, feature sets, datasets and model folders."""

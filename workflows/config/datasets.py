@@ -1,0 +1,55 @@
+"""Reading the dataset that a command names, and saying which files that was."""
+
+from collections.abc import Sequence
+
+from components.base.errors import InputError, name_some
+from components.base.progress import note
+from components.data.clips import Dataset
+from components.datasets.caption_table import is_caption_table
+from components.datasets.loading import load_dataset
+from components.io.locations import Location, real_path
+from infra.stores.outputs import is_own_output
+
+
+def read_dataset(source: Location, split_as_spelled: bool = False) -> Dataset:
+    """A model's captions are taken as annotations only if `source` names their file."""
+    dataset = _announced(load_dataset(source, is_own_output, split_as_spelled))
+    _note_models_captions(dataset)
+    return dataset
+
+
+def read_references(
+    source: Location, predictions: Sequence[Location] = (), split_as_spelled: bool = False
+) -> Dataset:
+    """Reads a dataset to score against, which is never reelcap's output or what is scored."""
+    scored = set(map(real_path, predictions))
+
+    def is_output(path: Location) -> bool:
+        return real_path(path) in scored or is_own_output(path)
+
+    dataset = load_dataset(source, is_output, split_as_spelled)
+    for path in filter(is_output, dataset.files):
+        raise InputError(
+            f"{path} holds a model's captions, so a score against it would mean nothing. "
+            "Name the references that people wrote."
+        )
+    _note_models_captions(_announced(dataset))
+    return dataset
+
+
+def annotation_files(dataset: Dataset) -> dict[str, list[str]]:
+    """The part of a command's result that says what was read."""
+    return {"annotations": list(map(str, dataset.files))}
+
+
+def _announced(dataset: Dataset) -> Dataset:
+    outputs = name_some([path.name for path in dataset.passed_over])
+    remark = f" Passed over, as a model's captions: {outputs}." if outputs else ""
+    note(f"Annotations: {name_some(list(map(str, dataset.files)), 10)}.{remark}")
+    return dataset
+
+
+def _note_models_captions(dataset: Dataset) -> None:
+    for path in dataset.files:
+        if is_caption_table(path) or is_own_output(path):
+            note(f"{path} comes from `reelcap caption`, so scores show agreement with that model.")

@@ -1,0 +1,1 @@
+"""Extracting features, and reading clips back from the store."""

@@ -1,0 +1,50 @@
+"""Videos through the extraction stages."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from components.base.progress import progress
+from components.data.feature_set import FeatureSet
+from components.data.span import WHOLE
+from components.extractors.running import IMAGES_PER_GPU_BATCH
+from components.extractors.stages import FrameStage, NetworkStage, VideoJob
+from infra.ray.budget import usable_cpus
+from infra.ray.data import StageFactory
+from infra.ray.runtime import is_local
+from workflows.features.pipeline import Pipeline
+
+# Up to here, starting Ray and its workers would take longer than it saves.
+MOST_VIDEOS_IN_PROCESS = 32
+_CPUS_FOR_RAYS_FULL_GAIN = 8
+_FRAMES_PER_CPU_BATCH = 32
+
+
+def most_videos_in_process() -> int:
+    """More on a small machine, whose few cores one process keeps nearly as busy as Ray would."""
+    times = max(1, _CPUS_FOR_RAYS_FULL_GAIN // usable_cpus()) if is_local() else 1
+    return MOST_VIDEOS_IN_PROCESS * times
+
+
+class VideoPipeline:
+    """Keeps its networks loaded between calls. `features` must be pinned."""
+
+    def __init__(self, features: FeatureSet, *then: StageFactory[VideoJob]) -> None:
+        self._networks = [Path(own.network or "") for own in features.streams.values()]
+        frames = features.frames.count * (1 + features.augment)
+        self._pipeline = Pipeline[VideoJob](
+            [partial(FrameStage, features), partial(NetworkStage, features), *then],
+            max(1, _FRAMES_PER_CPU_BATCH // frames),
+            max(1, IMAGES_PER_GPU_BATCH // frames),
+        )
+
+    def run(self, jobs: Sequence[VideoJob], allow_ray: bool = True) -> Iterator[VideoJob]:
+        """Each job with its features or its error, in any order."""
+        if any(job.span for job in jobs):  # so that each segment goes on from the one before it
+            jobs = sorted(jobs, key=lambda job: (str(job.video), job.span or WHOLE))
+        reads = [*filter(Path.is_absolute, self._networks), *(job.video for job in jobs[:1])]
+        done = self._pipeline.run(jobs, allow_ray and len(jobs) > most_videos_in_process(), reads)
+        with progress("Extracting", len(jobs), "videos") as bar:
+            for job in done:
+                yield job
+                bar.advance()

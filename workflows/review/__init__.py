@@ -1,0 +1,1 @@
+"""Scoring a split, and the gallery of its captions."""

@@ -1,0 +1,1 @@
+"""Preparing a command for a cluster."""
