@@ -103,9 +103,9 @@ def training(result: Report, console: Console) -> None:
     console.print(_table((shown, "a reference says"), rows))
     for split, prefix in (("validation", "val_"), ("test", "")):
         if fixed := result[f"{prefix}fixed_scores"]:
-            own = _number(result[f"{prefix}scores"]["CIDEr"])
+            models = _number(result[f"{prefix}scores"]["CIDEr"])
             console.print(
-                f"CIDEr on {split}: {own}. One fixed sentence for every clip gets "
+                f"CIDEr on {split}: {models}. One fixed sentence for every clip gets "
                 f'{_number(fixed["CIDEr"])} ("{result["fixed_sentence"]}").'
             )
     console.print(f"Model: {result['model']}\nMLflow run: {result['run_id']}")

@@ -28,7 +28,7 @@ def for_cluster(words: list[str]) -> tuple[list[str], JobFiles]:
 
 def _rewritten(group: Any, words: list[str], job_files: JobFiles) -> list[str]:
     command, name, *rest = group, *words
-    known = [own for own in group.commands if own not in _LOCAL_ONLY]
+    known = [command_name for command_name in group.commands if command_name not in _LOCAL_ONLY]
     if name not in known:
         raise InputError(f"{name!r} is no command that a cluster can run. {suggest(name, known)}")
     if hasattr(command := group.commands[name], "commands"):

@@ -41,7 +41,7 @@ def _against(axes: Axes, study: Study, name: str, rows: Sequence[Row], joined: b
     ordered = all(_is_number(row.params[name]) for row in rows)
     for split, (legend, colour) in _SPLITS.items():
         spreads = zip(places, (row.spread(split, "CIDEr") for row in rows), strict=True)
-        if points := sorted((x, own.mean, own.deviation or 0) for x, own in spreads if own):
+        if points := sorted((x, point.mean, point.deviation or 0) for x, point in spreads if point):
             x, y, deviations = zip(*points, strict=True)
             style = "o-" if joined and ordered else "o"
             bars = deviations if any(deviations) else None
@@ -59,7 +59,10 @@ def _map(
         _places(a, study, n, rows, gridded)
         for a, n in zip((axes.xaxis, axes.yaxis), names, strict=True)
     )
-    scores = [own.mean if (own := row.spread(split, "CIDEr")) else np.nan for row in rows]
+    scores = [
+        found_spread.mean if (found_spread := row.spread(split, "CIDEr")) else np.nan
+        for row in rows
+    ]
     axes.set_title(f"{_SPLITS[split][0]} CIDEr")
     if not gridded:
         axes.figure.colorbar(axes.scatter(x, y, c=scores, cmap="viridis", s=90))
@@ -76,21 +79,21 @@ def _places(
     axis: Any, study: Study, name: str, rows: Sequence[Row], evenly: bool = False
 ) -> list[Any]:
     """Each row's place along the axis, which this also labels."""
-    swept, own = study.axes[name], [row.params[name] for row in rows]
+    swept, swept_values = study.axes[name], [row.params[name] for row in rows]
     values = values_of(swept)
     axis.set_label_text(name)
     if evenly or not all(map(_is_number, values)):
         axis.set_ticks(range(len(values)), ["\n+ ".join(label(v).split(" + ")) for v in values])
         if axis.axis_name == "x" and sum(len(label(value)) for value in values) > 50:
             axis.set_tick_params(labelrotation=30, labelrotation_mode="xtick", labelsize=8)
-        return [values.index(value) for value in own]
+        return [values.index(value) for value in swept_values]
     if swept.log if isinstance(swept, Range) else max(values) >= _LOG_RATIO * min(values) > 0:
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter(NullFormatter())
     if not isinstance(swept, Range):
         axis.set_ticks(values, [label(value) for value in values])
-    return own
+    return swept_values
 
 
 def _is_number(value: Any) -> bool:

@@ -35,7 +35,11 @@ class Row:
     def spread(self, split: Literal["val", "test"], metric: str) -> Spread | None:
         trials = self.finished or self.trials
         scores = [trial.val_scores if split == "val" else trial.scores for trial in trials]
-        values = [own[metric] for own in scores if own and own.get(metric) is not None]
+        values = [
+            by_metric[metric]
+            for by_metric in scores
+            if by_metric and by_metric.get(metric) is not None
+        ]
         return Spread(fmean(values), stdev(values) if values[1:] else None) if values else None
 
 
@@ -76,14 +80,14 @@ def _p_value(first: Sequence[Trial], second: Sequence[Trial]) -> float | None:
     is_folded = any("fold" in trial.params for trial in first)
     if min(map(len, sides)) < (1 if is_folded else 2):
         return None
-    clips = sorted(set.intersection(*(set(own) for side in sides for own in side)))
+    clips = sorted(set.intersection(*(set(seed) for side in sides for seed in side)))
     if len(clips) < 2:
         return None
     gaps = [
-        fmean(own[clip] for own in sides[0]) - fmean(own[clip] for own in sides[1])
+        fmean(seed[clip] for seed in sides[0]) - fmean(seed[clip] for seed in sides[1])
         for clip in clips
     ]
-    by_seed = [[fmean(map(own.__getitem__, clips)) for own in side] for side in sides]
+    by_seed = [[fmean(map(seed.__getitem__, clips)) for seed in side] for side in sides]
     samples = [sample for sample in (gaps, *by_seed) if len(sample) > 1]
     noises = [(variance(sample) / len(sample), len(sample) - 1) for sample in samples]
     if not (total := sum(noise for noise, _ in noises)):

@@ -8,8 +8,6 @@ from contextlib import nullcontext, redirect_stdout
 from types import SimpleNamespace
 from typing import Any
 
-from ray import tune
-
 from components.base.lazy import lazy_imports
 from infra.ray.budget import Pool
 from infra.ray.runtime import is_verbose, start_ray, worker_settings
@@ -18,6 +16,7 @@ from tuning.jobs import MESSAGE, PROPOSAL, Content, Job, Listener, Message, Prop
 
 with lazy_imports():
     import torch
+    from ray import tune
     from ray.tune.schedulers import ASHAScheduler
 
     from tuning.relays import Events, Proposals

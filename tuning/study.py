@@ -118,8 +118,8 @@ def parse_study(tree: Tree, title: str, source: str, size: str, overrides: Tree)
     small = tree.pop("small", {})
     if not isinstance(small, dict):
         raise InputError(f"{source}: small is {small!r}. Put the keys that differ under it.")
-    own = {key: value for key, value in overrides.items() if key in _OWN_KEYS}
-    given = validate(_File, merge(merge(tree, small if size == "small" else {}), own), source)
+    of_study = {key: value for key, value in overrides.items() if key in _OWN_KEYS}
+    given = validate(_File, merge(merge(tree, small if size == "small" else {}), of_study), source)
     if bool(given.grid) == bool(given.search):
         raise InputError(f"{source} needs either `grid` or `search`. Give one of the two.")
     axes: dict[str, Choices | Range] = {}
@@ -148,7 +148,7 @@ def parse_study(tree: Tree, title: str, source: str, size: str, overrides: Tree)
         given.early_stopping and bool(given.search),
         given.trials_per_gpu,
     )
-    _check(study, source, "trials" in tree or "trials" in own)
+    _check(study, source, "trials" in tree or "trials" in of_study)
     return study
 
 
@@ -178,7 +178,7 @@ def _axes(tree: Tree, searching: bool, source: str, prefix: str = "") -> Iterato
         elif name in ("model", "train", "decode", "frames", "streams") or prefix:
             yield from _axes(axis, searching, source, f"{name}.")
         else:
-            named = {str(own): changes for own, changes in axis.items()}
+            named = {str(choice): changes for choice, changes in axis.items()}
             yield name, validate(dict[str, Tree], named, f"{source}, {name}")
 
 

@@ -62,21 +62,23 @@ def for_programs(rows: Sequence[Row]) -> Table:
 def for_dashboard(rows: Sequence[Row]) -> Table:
     """MLflow's viewer blanks a column with a dot in its name, and shows every digit."""
     names, cells = for_programs(rows)
-    used = [at for at in range(len(names)) if any(own[at] is not None for own in cells)]
+    used = [at for at in range(len(names)) if any(row[at] is not None for row in cells)]
     rounded = [
         [
             round(v, 3) if isinstance(v, float) and at >= len(rows[0].params) else v
-            for at, v in enumerate(own)
+            for at, v in enumerate(row)
         ]
-        for own in cells
+        for row in cells
     ]
     columns = [short_name(names[at], names).replace(".", " ") for at in used]
-    return Table(columns, [[own[at] for at in used] for own in rounded])
+    return Table(columns, [[row[at] for at in used] for row in rounded])
 
 
 def write_tables(rows: Sequence[Row], folder: Path) -> None:
     table = for_programs(rows)
-    texts = [{n: "" if v is None else str(v) for n, v in own.items()} for own in table.records()]
+    texts = [
+        {n: "" if v is None else str(v) for n, v in record.items()} for record in table.records()
+    ]
     write_table(texts, dict.fromkeys(table.columns, str), folder / "table.csv")
     (folder / "table.md").write_text(markdown(for_people(rows)), encoding="utf-8")
     (folder / "table.tex").write_text(latex(for_people(rows)), encoding="utf-8")

@@ -59,7 +59,7 @@ class Stream(Settings):
     def __post_init__(self) -> None:
         for name in ("count", "seconds", "prompt", "word_vectors"):
             if getattr(self, name) is not None and name not in _OPTIONS[self.kind]:
-                kinds = " or ".join(kind for kind, own in _OPTIONS.items() if name in own)
+                kinds = " or ".join(kind for kind, options in _OPTIONS.items() if name in options)
                 raise ValueError(
                     f"{name} means nothing to a stream of kind {self.kind}. "
                     f"Leave it out, or give it to a stream of kind {kinds}."
@@ -108,7 +108,7 @@ class FeatureSet(Settings):
 
     def views(self) -> list[str]:
         """The augmented copies of its streams, which are stored as `STREAM@1` and so on."""
-        names = [name for name, own in self.streams.items() if own.kind in _AUGMENTED_KINDS]
+        names = [name for name, stream in self.streams.items() if stream.kind in _AUGMENTED_KINDS]
         return [f"{name}@{view}" for view in range(1, self.augment + 1) for name in names]
 
     def source_of(self, stream: str) -> tuple[str, int]:
@@ -123,6 +123,6 @@ class FeatureSet(Settings):
         if self.imported:
             return digest(["imported", self.name, stream])
         name, view = self.source_of(stream)
-        own = self.streams[name]
-        frames = self.frames.identity() if own.uses_keyframes else {"decoder": DECODER_VERSION}
-        return digest([own.identity(), frames, _EXTRACTOR_VERSION, *([view] if view else [])])
+        declared = self.streams[name]
+        frames = self.frames.identity() if declared.uses_keyframes else {"decoder": DECODER_VERSION}
+        return digest([declared.identity(), frames, _EXTRACTOR_VERSION, *([view] if view else [])])

@@ -29,7 +29,7 @@ def read_document(path: Location) -> Iterator[Annotation]:
 
 def _read_coco(document: dict[str, Any], path: Location, split: str | None) -> Iterator[Annotation]:
     listed = entries(document, "images", path) if "images" in document else ()
-    files = {text_of(own, "id", place): own.get("file_name") for place, own in listed}
+    files = {text_of(image, "id", place): image.get("file_name") for place, image in listed}
     for place, entry in entries(document, "annotations", path):
         id_ = text_of(entry, "image_id", place)
         for row in annotations_in(entry | {"video": files.get(id_) or id_}, place, split):
@@ -45,6 +45,6 @@ def _read_member(name: str, value: Any, place: str, split: str | None) -> Iterat
             raise InputError(
                 f'{place}: give one [start, end] for each of its "sentences".'
             ) from None
-    for own in value or [""] if isinstance(value, list) else [value]:
-        record = own if isinstance(own, dict) else {"caption": own}
+    for item in value or [""] if isinstance(value, list) else [value]:
+        record = item if isinstance(item, dict) else {"caption": item}
         yield from annotations_in(record | {"video": name}, place, split)

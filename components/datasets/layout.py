@@ -47,7 +47,7 @@ def read_annotations(path: Location) -> Iterator[Annotation]:
     if suffix in _RECORDS:
         records = parquet_rows(path) if suffix == ".parquet" else json_lines(path)
         split = split_named_in(path.stem)
-        return (row for place, own in records for row in annotations_in(own, place, split))
+        return (row for place, record in records for row in annotations_in(record, place, split))
     return {".json": read_document, ".txt": read_msvd}.get(suffix, read_spreadsheet)(path)
 
 

@@ -17,9 +17,14 @@ def find_leaks(dataset: Dataset) -> list[str]:
     # Each test costs more than the one before, and is left for fewer files.
     for mark in (lambda video: video.stat().st_size, checksum_of_ends):
         groups = list(_alike(groups, mark))
-    one_file = [own for own in groups if len({clip.video for clip in own}) == 1]
-    copies = _alike((own for own in groups if len({clip.video for clip in own}) > 1), sha256_of)
-    return [*dataset.doubled, *(leak for own in (*one_file, *copies) for leak in _overlaps(own))]
+    one_file = [group for group in groups if len({clip.video for clip in group}) == 1]
+    copies = _alike(
+        (group for group in groups if len({clip.video for clip in group}) > 1), sha256_of
+    )
+    return [
+        *dataset.doubled,
+        *(leak for group in (*one_file, *copies) for leak in _overlaps(group)),
+    ]
 
 
 def _alike(
@@ -36,14 +41,14 @@ def _alike(
                     marks[clip.video] = mark(clip.video)
                 parts[marks[clip.video]].append(clip)
         parts.pop(0, None)  # an empty file is no footage
-        yield from (own for own in parts.values() if len({clip.split for clip in own}) > 1)
+        yield from (part for part in parts.values() if len({clip.split for clip in part}) > 1)
 
 
 def _overlaps(clips: list[Clip]) -> Iterator[str]:
     longest: dict[str, Clip] = {}  # of each split: the clip so far that ends last
-    for clip in sorted(clips, key=lambda own: own.span or WHOLE):
+    for clip in sorted(clips, key=lambda clip: clip.span or WHOLE):
         start, end = clip.span or WHOLE
-        earlier = (own for own in longest.values() if own.split != clip.split)
+        earlier = (listed for listed in longest.values() if listed.split != clip.split)
         for other in itertools.islice((o for o in earlier if (o.span or WHOLE).end > start), 1):
             how = "overlap" if other.video == clip.video else "are the same file"
             both = f"{other.id} ({other.split}) and {clip.id} ({clip.split})"

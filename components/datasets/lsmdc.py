@@ -24,7 +24,7 @@ def is_lsmdc(path: Location) -> bool:
 def read_lsmdc(path: Location) -> Iterator[Annotation]:
     split = split_named_in(path.stem)
     for place, line in itertools.dropwhile(
-        lambda own: not _ROW.match(own[1]), numbered_lines(path)
+        lambda pair: not _ROW.match(pair[1]), numbered_lines(path)
     ):
         if not line.strip(" \t;,"):
             continue

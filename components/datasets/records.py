@@ -96,7 +96,10 @@ def parquet_rows(path: Location, also: Sequence[str] = ()) -> Iterator[tuple[str
     )
     try:
         with path.open("rb") as source, pq.ParquetFile(source) as file:
-            columns, size = [own for own in file.schema_arrow.names if plain_name(own) in known], 0
+            columns, size = (
+                [column for column in file.schema_arrow.names if plain_name(column) in known],
+                0,
+            )
             for batch in file.iter_batches(4096, columns=columns):
                 if (size := size + batch.nbytes) > MOST_TEXT_BYTES:
                     raise InputError(f"{path} holds over 2 GiB of annotations. Split it.")

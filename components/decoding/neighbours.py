@@ -54,8 +54,10 @@ class Neighbours:
         rows = np.linspace(0, len(training) - 1, min(len(training), most)).round().astype(int)
         chunks = np.array_split(rows, 1 + len(rows) // _CLIPS_PER_CHUNK)
         means = [_means(training.batch(chunk.tolist()).streams) for chunk in chunks]
-        streams = {name: torch.cat([own[name] for own in means]).cpu() for name in means[0]}
-        centre = torch.cat([own.sum(0) / own.any(1).sum().clamp(min=1) for own in streams.values()])
+        streams = {name: torch.cat([chunk[name] for chunk in means]).cpu() for name in means[0]}
+        centre = torch.cat(
+            [mean.sum(0) / mean.any(1).sum().clamp(min=1) for mean in streams.values()]
+        )
         keys = _keys(streams, centre)
         ridged = _kernel(keys @ keys.T).double() + _RIDGE * torch.eye(len(keys))
         precision = torch.cholesky_inverse(torch.linalg.cholesky(ridged)).float().contiguous()
@@ -70,18 +72,22 @@ class Neighbours:
         means = _means(batch.streams)
         device = next(iter(means.values())).device
         self.centre, self.keys, self.precision = (
-            own.to(device) for own in (self.centre, self.keys, self.precision)
+            tensor.to(device) for tensor in (self.centre, self.keys, self.precision)
         )
         with torch.autocast(device.type, enabled=False):
             cosines = _keys(means, self.centre) @ self.keys.T
-            weights, (nearest, own) = _kernel(cosines) @ self.precision, cosines.max(1)
-        own = own.where(nearest > _SAME_CLIP, -1)
+            weights, (nearest, itself) = _kernel(cosines) @ self.precision, cosines.max(1)
+        itself = itself.where(nearest > _SAME_CLIP, -1)
         if by_id:
-            own = torch.tensor([self._rows.get(id_, -1) for id_ in batch.clip_ids], device=device)
-        others = torch.arange(len(self.keys), device=device) != own[:, None]
+            itself = torch.tensor(
+                [self._rows.get(id_, -1) for id_ in batch.clip_ids], device=device
+            )
+        others = torch.arange(len(self.keys), device=device) != itself[:, None]
         # What the regression would give without that clip, in closed form.
-        left_out = weights.gather(1, own.clamp(min=0)[:, None]) / self.precision[own, own, None]
-        weights = (weights - (own >= 0)[:, None] * left_out * self.precision[own]) * others
+        left_out = (
+            weights.gather(1, itself.clamp(min=0)[:, None]) / self.precision[itself, itself, None]
+        )
+        weights = (weights - (itself >= 0)[:, None] * left_out * self.precision[itself]) * others
         # Whatever weight is left goes to all alike, so a clip like none gets the average caption.
         spare = (1 - weights.sum(1, keepdim=True)) / others.sum(1, keepdim=True).clamp(min=1)
         return weights + spare * others
@@ -139,7 +145,7 @@ def _means(streams: dict[str, Steps]) -> dict[str, Tensor]:
 
 def _keys(means: dict[str, Tensor], centre: Tensor) -> Tensor:
     """Unit vectors, whose product is a weighted mean of the streams' cosines."""
-    centres, parts = centre.split([own.shape[1] for own in means.values()]), []
+    centres, parts = centre.split([mean.shape[1] for mean in means.values()]), []
     for (name, mean), own_centre in zip(means.items(), centres, strict=True):
         weight = 1.0 if role_of(name) == "image" else _SIDE_STREAM_WEIGHT
         parts.append(weight**0.5 * normalize(mean - own_centre) * mean.any(1, keepdim=True))

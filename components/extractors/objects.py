@@ -61,7 +61,7 @@ def _load_faster_rcnn(folder: Path, name: str, device: torch.device) -> Embed:
         boxes, _ = network.rpn(images, maps)
         states = heads.box_head(heads.box_roi_pool(maps, boxes, images.image_sizes))
         scores = heads.box_predictor(states)[0].softmax(-1)[:, 1:]  # the first is the background
-        counts = [len(own) for own in boxes]
+        counts = [len(found) for found in boxes]
         return torch.stack(list(map(_pooled, states.split(counts), scores.split(counts))))
 
     return embed

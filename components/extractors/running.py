@@ -71,7 +71,7 @@ class NetworkRunner:
     def _batches(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Tensor]:
         on_gpu = self._device.type == "cuda"
         images = IMAGES_PER_GPU_BATCH if on_gpu else _IMAGES_PER_THREAD * torch.get_num_threads()
-        rows = [row for own in inputs for row in torch.from_numpy(own)]
+        rows = [row for clip in inputs for row in torch.from_numpy(clip)]
         size = max(1, images * _IMAGE_VALUES // rows[0].numel())
         for start in range(0, len(rows), size):
             part = rows[start : start + size]

@@ -82,7 +82,7 @@ class _VideoReader:
         hold: Hold = "any" if any(r.takes_other_frames for r in readers.values()) else "picked"
         picked = PickedFrames(video, rule, hold, self._threads, span, self._bookmarks)
         gatherings = {name: Gathering(reader, picked) for name, reader in readers.items()}
-        frames = sorted({frame for own in gatherings.values() for frame in own.wanted})
+        frames = sorted({frame for gathering in gatherings.values() for frame in gathering.wanted})
         size = video.stat().st_size  # as a seed, it is the same wherever the file is
         for index, frame in zip(frames, picked.frames(frames), strict=True):
             unstretched, views = frame.unstretched_rgb(), {}
@@ -97,7 +97,9 @@ class _VideoReader:
                     picture = frame.renderer.stretched(unstretched)
                     views[view] = augmented(picture, (size, view)) if view else picture
                 gathering.take(index, views[view])
-        return {name: own.inputs() for name, own in gatherings.items()}, picked.findings.warning()
+        return {
+            name: gathering.inputs() for name, gathering in gatherings.items()
+        }, picked.findings.warning()
 
 
 class NetworkStage:
@@ -146,8 +148,10 @@ class NetworkStage:
 
     def _run(self, name: str, jobs: list[VideoJob]) -> None:
         given = [job.inputs[name] for job in jobs]
-        by_job = self._runners[self._features.source_of(name)[0]]([own.values for own in given])
-        for job, own, values in zip(jobs, given, by_job, strict=True):
-            if own.stretches:
-                values = torch.stack([values[row, a:b].mean(0) for row, a, b in own.stretches])
-            job.features[name] = Features(values.numpy(), own.seconds)
+        by_job = self._runners[self._features.source_of(name)[0]](
+            [inputs.values for inputs in given]
+        )
+        for job, inputs, values in zip(jobs, given, by_job, strict=True):
+            if inputs.stretches:
+                values = torch.stack([values[row, a:b].mean(0) for row, a, b in inputs.stretches])
+            job.features[name] = Features(values.numpy(), inputs.seconds)

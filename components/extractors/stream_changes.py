@@ -15,19 +15,21 @@ def changed_streams(streams: Tree, changes: Tree, source: str) -> Tree:
     """A change to a role is to all its networks: null removes them, `network` replaces them."""
     result, named = dict(streams), set[str]()
     for name, change in ((str(key), value) for key, value in changes.items()):
-        members = [own for own in streams if name in (own, role_of(own)) and own in result]
+        members = [
+            member for member in streams if name in (member, role_of(member)) and member in result
+        ]
         if change is None and not members:
             remedy = suggest(name, streams) if streams else "Give it a network."
             raise InputError(f"{source} has no stream {name!r} to leave out. {remedy}")
         if not isinstance(change, dict | None):
             result[name] = change  # which validation refuses
             continue
-        new = dict(_entries(name, change, {own: result[own] for own in members}, source))
+        new = dict(_entries(name, change, {member: result[member] for member in members}, source))
         if change and "network" in change:
             if twice := named.intersection(new):
                 raise InputError(f"{source} gives the stream {twice.pop()} two networks. Keep one.")
             named.update(new)
-        result = {n: own for n, own in result.items() if n in new or n not in members} | new
+        result = {n: stream for n, stream in result.items() if n in new or n not in members} | new
     return result
 
 
@@ -37,7 +39,7 @@ def _entries(name: str, change: Tree | None, old: Tree, source: str) -> Iterator
     change = {pin: None for key, pin in _PINS.items() if key in change} | change
     fresh = {"kind": kind_for(name)}
     if "network" not in change:
-        yield from ((own, stream | change) for own, stream in (old or {name: fresh}).items())
+        yield from ((member, stream | change) for member, stream in (old or {name: fresh}).items())
         return
     networks = change["network"] if isinstance(change["network"], list) else [change["network"]]
     if not 1 <= len(networks) <= _MOST_JOINED:

@@ -37,9 +37,11 @@ def torchvision_name(folder: Path) -> str | None:
 
 def torchvision_folder(name: str, revision: str | None) -> Path:
     architecture = _known(name.removeprefix(_PREFIX))
-    if revision not in (None, own := _WEIGHTS[architecture]):
-        raise InputError(f"{name} has the weights {own}, not {revision}. Leave out the revision.")
-    folder = user_cache_path("reelcap") / "torchvision" / architecture / own
+    if revision not in (None, published := _WEIGHTS[architecture]):
+        raise InputError(
+            f"{name} has the weights {published}, not {revision}. Leave out the revision."
+        )
+    folder = user_cache_path("reelcap") / "torchvision" / architecture / published
     if not (folder / "config.json").exists():
         note(f"Downloading {name}")
         try:

@@ -73,7 +73,7 @@ def _attention(query: Tensor, key: Tensor, value: Tensor, scale: float | None = 
     """Twice as fast as PyTorch's, which gains nothing from bf16 without AMX."""
     result = torch.empty_like(query)
     for row, parts in enumerate(zip(query, key, value, strict=True)):
-        q, k, v = (own.to(torch.bfloat16, memory_format=torch.contiguous_format) for own in parts)
+        q, k, v = (part.to(torch.bfloat16, memory_format=torch.contiguous_format) for part in parts)
         scores = torch.baddbmm(q.new_empty(()), q, k.mT, beta=0, alpha=scale or q.shape[-1] ** -0.5)
         result[row] = scores.softmax(-1) @ v
     return result

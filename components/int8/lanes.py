@@ -89,7 +89,7 @@ def _by_halves(builder: Any, name: str, given: Any, made: Any, *values: Any) -> 
             builder,
             f"llvm.x86.{name}",
             ir.VectorType(made.element, made.count // 2),
-            *(_shuffled(builder, own, own, range(start, start + count)) for own in whole),
+            *(_shuffled(builder, part, part, range(start, start + count)) for part in whole),
         )
         for start in (0, count)
     ]
@@ -138,7 +138,7 @@ def root(builder: Any, vector: Any) -> Any:
 def transpose(builder: Any, source: Any, start: Any, stride: Any, target: Any, to: Any) -> None:
     """Eight rows of eight, `stride` apart, become eight columns, a vector apart."""
     starts = (builder.add(start, builder.mul(stride, stride.type(row))) for row in range(8))
-    rows = [builder.load(_place(builder, source, own, _EIGHT), align=4) for own in starts]
+    rows = [builder.load(_place(builder, source, start, _EIGHT), align=4) for start in starts]
     for bit in (4, 2, 1):  # swaps that bit of the row's number with the column's
         low = [8 + column - bit if column & bit else column for column in range(8)]
         orders = low, [place + bit for place in low]
@@ -193,7 +193,9 @@ def total_of_sums(builder: Any, sums: Any) -> Any:
 
 
 def _define(symbol: Any, instruction: str) -> None:
-    emit = _operation()(lambda own, a, b: getattr(own, instruction)(a, b, flags=["contract"]))
+    emit = _operation()(
+        lambda instructions, a, b: getattr(instructions, instruction)(a, b, flags=["contract"])
+    )
 
     @overload(symbol, strict=False)
     def _(a: Any, b: Any) -> Any:

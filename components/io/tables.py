@@ -59,7 +59,7 @@ def _write_parquet(rows: Rows, columns: Columns, path: Path) -> None:
             return pa.array(values, pa.float64())
         # A file's name need not be UTF-8.
         return pa.array(
-            (own and own.encode(errors="backslashreplace") for own in values), pa.string()
+            (value and value.encode(errors="backslashreplace") for value in values), pa.string()
         )
 
     pq.write_table(pa.table({name: cells(name) for name in columns}), path)

@@ -122,7 +122,7 @@ def require_writable_folder(folder: Location) -> None:
 
 
 def nearest_existing(path: Path) -> Path:
-    return next(own for own in (path, *path.absolute().parents) if own.exists())
+    return next(ancestor for ancestor in (path, *path.absolute().parents) if ancestor.exists())
 
 
 def _copy_file(source: Location, target: Location) -> None:
@@ -130,11 +130,11 @@ def _copy_file(source: Location, target: Location) -> None:
         shutil.copyfile(source, target)
         return
     (origin, reader), (goal, writer) = (
-        (own.key, own.filesystem)
-        if isinstance(own, BucketPath)
-        else (str(own.absolute()), fs.LocalFileSystem())
-        for own in (source, target)
+        (place.key, place.filesystem)
+        if isinstance(place, BucketPath)
+        else (str(place.absolute()), fs.LocalFileSystem())
+        for place in (source, target)
     )
-    remote = next(own for own in (source, target) if isinstance(own, BucketPath))
+    remote = next(place for place in (source, target) if isinstance(place, BucketPath))
     with remote.reaching():
         fs.copy_files(origin, goal, reader, writer)

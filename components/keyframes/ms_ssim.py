@@ -56,8 +56,8 @@ class Reference:
         return self._score(luma, threshold) >= threshold
 
     def _score(self, luma: Luma, enough: float) -> float:
-        own = self._pixels, self._means, self._variances, self._floors
-        return float(_score(*own, _checked(luma), self._other, self._bands, enough))
+        arrays = self._pixels, self._means, self._variances, self._floors
+        return float(_score(*arrays, _checked(luma), self._other, self._bands, enough))
 
 
 def _checked(luma: Luma) -> Luma:

@@ -59,10 +59,12 @@ def _stretched(streams: dict[str, Steps]) -> Steps:
     lengths = torch.stack([stream.lengths for stream in streams.values()]).amax(0)
     middles = (2 * torch.arange(max(1, int(lengths.max()))) + 1)[None]
     parts = []
-    for values, own, _ in streams.values():
-        nearest = middles * own[:, None] // (2 * lengths[:, None]).clamp(min=1)
-        nearest = nearest.minimum(own[:, None] - 1).clamp(min=0)[..., None].to(values.device)
-        present = (own > 0).to(values.device)[:, None, None]
+    for values, steps_of_clip, _ in streams.values():
+        nearest = middles * steps_of_clip[:, None] // (2 * lengths[:, None]).clamp(min=1)
+        nearest = (
+            nearest.minimum(steps_of_clip[:, None] - 1).clamp(min=0)[..., None].to(values.device)
+        )
+        present = (steps_of_clip > 0).to(values.device)[:, None, None]
         parts.append(values.take_along_dim(nearest, dim=1) * present)
     return Steps(torch.cat(parts, dim=-1), lengths)
 

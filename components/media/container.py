@@ -43,17 +43,19 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
 def _picture_track(container: InputContainer, path: Path) -> VideoStream:
     """As a player chooses: no cover art, and then the default track, and then the largest."""
     kinds = av.stream.Disposition
-    tracks = [own for own in container.streams.video if not own.disposition & kinds.attached_pic]
+    tracks = [
+        track for track in container.streams.video if not track.disposition & kinds.attached_pic
+    ]
     if not tracks:
         raise VideoError(f"{path} has no video track. Replace or remove the file.")
-    if not (tracks := [own for own in tracks if own.codec_context]):
+    if not (tracks := [track for track in tracks if track.codec_context]):
         raise VideoError(f"{path}: FFmpeg has no decoder for its video. Convert it to H.264.")
     track = max(
         tracks,
-        key=lambda own: (
-            own.codec_context.name not in _STILL_CODECS,
-            bool(own.disposition & kinds.default),
-            own.codec_context.width * own.codec_context.height,
+        key=lambda track: (
+            track.codec_context.name not in _STILL_CODECS,
+            bool(track.disposition & kinds.default),
+            track.codec_context.width * track.codec_context.height,
         ),
     )
     if track.codec_context.width * track.codec_context.height > MOST_PIXELS:
@@ -95,7 +97,9 @@ def is_seekable(path: Path, container: InputContainer) -> bool:
 def _has_one_clock(path: Path, _fingerprint: str) -> bool:
     with opened(path) as (container, track):
         latest, slack = -float("inf"), _REORDERING_SECONDS / float(track.time_base or 1)
-        for ticks in (own.dts for own in packets(container, track) if own and own.dts is not None):
+        for ticks in (
+            packet.dts for packet in packets(container, track) if packet and packet.dts is not None
+        ):
             if ticks < latest - slack:
                 return False
             latest = max(latest, ticks)

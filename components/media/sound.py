@@ -93,7 +93,9 @@ def _packets_from(container: Any, track: Any, seconds: float) -> Iterator[Any]:
     else:
         container.seek(int(seconds * av.time_base))
     found = packets(container, track)
-    return itertools.dropwhile(lambda own: own and own.pts is not None and own.pts < ticks, found)
+    return itertools.dropwhile(
+        lambda packet: packet and packet.pts is not None and packet.pts < ticks, found
+    )
 
 
 def _frames(wanted: Iterator[Any], track: Any, path: Path) -> Iterator[av.AudioFrame]:

@@ -91,7 +91,8 @@ def local_modules(kind: type[Captioner]) -> dict[str, ModuleType]:
 
 
 def _subclasses(kind: type) -> Iterator[type[Captioner]]:
-    for subclass in kind.__subclasses__():
+    subclasses: Any = kind.__subclasses__()
+    for subclass in subclasses:
         yield subclass
         yield from _subclasses(subclass)
 

@@ -11,12 +11,12 @@ _ABOVE, _BELOW = 1e-15, 1e-9
 def bleu_statistics(references: References, candidates: Candidates) -> Reals:
     """(clips, 10): matched n-grams by order, all n-grams by order, length, reference length."""
     lengths, matched = candidates.lengths, []
-    for own, theirs, pairs in zip(
+    for ours, theirs, pairs in zip(
         candidates.counts, references.counts, candidates.matches, strict=True
     ):
-        most = np.zeros_like(own.times)
+        most = np.zeros_like(ours.times)
         np.maximum.at(most, pairs.candidate_row, theirs.times[pairs.reference_row])
-        matched.append(np.bincount(own.sentence, np.minimum(own.times, most), len(lengths)))
+        matched.append(np.bincount(ours.sentence, np.minimum(ours.times, most), len(lengths)))
     written = [np.maximum(lengths - order, 0) for order in range(ORDERS)]
     # The nearest length wins, and of two equally near, the shorter.
     ranked = np.abs(references.lengths - lengths[references.clip]) << 32 | references.lengths

@@ -31,9 +31,9 @@ class Cider:
         other = np.arange(len(owner)) + (firsts - starts)[owner]
         similarity = np.zeros(len(owner))
         for order, (own_row, their_row) in enumerate(candidates.matches):
-            own, own_norms = vectorise(self.rarity[order], candidates.counts[order], len(sizes))
+            ours, own_norms = vectorise(self.rarity[order], candidates.counts[order], len(sizes))
             theirs, their_norms = self.vectors[order]
-            clipped = np.minimum(own[own_row], theirs[their_row]) * theirs[their_row]
+            clipped = np.minimum(ours[own_row], theirs[their_row]) * theirs[their_row]
             shift = (starts - firsts)[candidates.counts[order].sentence[own_row]]
             pairs = references.counts[order].sentence[their_row] + shift
             similarity += np.bincount(pairs, clipped, len(owner)) / (

@@ -97,7 +97,9 @@ class ExpectedCider:
     def novelties(self, sentences: Sequence[Sentence]) -> Ints:
         """How many of each one's runs of four words, with its start and end, are not known."""
         runs = (_runs(sentence, self._index) for sentence in sentences)
-        return np.array([sum(run not in self._runs for run in own) for own in runs])
+        return np.array(
+            [sum(run not in self._runs for run in sentence_runs) for sentence_runs in runs]
+        )
 
     def dangles(self, sentence: Sentence) -> bool:
         """Whether it ends on a word that hardly ever ends a caption, as "with a" does."""

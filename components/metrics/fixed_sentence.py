@@ -15,6 +15,8 @@ def best_fixed_sentence(references: Sequence[Sequence[str]]) -> str:
     stride = 1 + (len(references) - 1) // _MOST_CLIPS
     clips = [captions[:_MOST_CAPTIONS_PER_CLIP] for captions in references[::stride]]
     words = {caption: tokenize(caption) for captions in clips for caption in captions}
-    cider = ExpectedCider.from_captions([[words[caption] for caption in own] for own in clips])
+    cider = ExpectedCider.from_captions(
+        [[words[caption] for caption in captions] for captions in clips]
+    )
     expected = cider.against_clips(list(words.values()), np.full(len(clips), 1 / len(clips)))
     return list(words)[int(expected.argmax())]

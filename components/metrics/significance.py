@@ -20,8 +20,8 @@ def intervals(measured: Measured, baseline: Measured | None = None) -> dict[str,
     def resampled(rows: int) -> dict[str, Reals]:
         draws = (random.integers(clips, size=clips) for _ in range(rows))
         times = np.array([np.bincount(drawn, minlength=clips) for drawn in draws], np.float64)
-        scores = measured.combined(lambda _, own: times @ own)
-        base = baseline.combined(lambda _, own: times @ own) if baseline else {}
+        scores = measured.combined(lambda _, rows: times @ rows)
+        base = baseline.combined(lambda _, rows: times @ rows) if baseline else {}
         return {name: values - base.get(name, 0) for name, values in scores.items()}
 
     bounds = {n: np.percentile(v, (2.5, 97.5)) for n, v in _repeated(resampled, RESAMPLES, clips)}
@@ -34,11 +34,11 @@ def p_values(measured: Measured, baseline: Measured) -> dict[str, float]:
 
     def gaps(swapped: Reals) -> dict[str, Reals]:
         moved = {
-            metric: swapped @ (baseline.statistics[metric] - own)
-            for metric, own in measured.statistics.items()
+            metric: swapped @ (baseline.statistics[metric] - rows)
+            for metric, rows in measured.statistics.items()
         }
-        first = measured.combined(lambda metric, own: own.sum(axis=0) + moved[metric])
-        second = baseline.combined(lambda metric, own: own.sum(axis=0) - moved[metric])
+        first = measured.combined(lambda metric, rows: rows.sum(axis=0) + moved[metric])
+        second = baseline.combined(lambda metric, rows: rows.sum(axis=0) - moved[metric])
         return {name: np.abs(first[name] - second[name]) for name in first}
 
     def shuffled(rows: int) -> dict[str, Reals]:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from components.data.feature_set import FeatureSet
 from components.decoding.config import DecodeConfig
@@ -42,12 +43,12 @@ def recipe_to_repeat(recipe: Recipe, features: FeatureSet) -> Tree:
 
 def parse_recipe(tree: Tree, source: str) -> Recipe:
     method = find_method(str(tree.get("method")), source)
-    return Recipe(**vars(validate(_typed((method.config, method.decode)), tree, source)))
+    kinds: Any = method.config, method.decode
+    return Recipe(**vars(validate(_typed(*kinds), tree, source)))
 
 
 @functools.cache
-def _typed(kinds: tuple[type[ModelConfig], type[DecodeConfig]]) -> type[Recipe]:
+def _typed(model: type[ModelConfig], decode: type[DecodeConfig]) -> type[Recipe]:
     """Which keys `model` and `decode` take depends on the method."""
-    model, decode = kinds
     sections = [("model", model, model()), ("decode", decode, decode())]
     return dataclasses.make_dataclass("Recipe", sections, bases=(Recipe,), frozen=True)

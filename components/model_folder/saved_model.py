@@ -63,7 +63,8 @@ class SavedModel:
                 words,
                 assets and assets.sentences,
                 find_method(self.recipe.method).revision,
-                neighbours and [zlib.crc32(own.data) for own in neighbours.cider.arrays.values()],
+                neighbours
+                and [zlib.crc32(array.data) for array in neighbours.cider.arrays.values()],
                 self.recipe,
                 self.muted,
             ]

@@ -50,7 +50,7 @@ class TrainedOn:
     @classmethod
     def load(cls, folder: Path) -> Self:
         record = read_record(folder / FILE, range(1, FORMAT_VERSION + 1), "Copy it again.")
-        spans = {video: set(map(Span._make, own)) for video, own in record["videos"].items()}
+        spans = {video: set(map(Span._make, spans)) for video, spans in record["videos"].items()}
         return cls(set(record["features"]), spans)
 
 

@@ -31,14 +31,16 @@ def build_captioner(
 
 def _inherit(model: Captioner, initial: Captioner) -> None:
     """Takes over all weights and feature statistics. Only the rows of new words stay as built."""
-    own, given = model.state_dict(), initial.state_dict()
+    weights, given = model.state_dict(), initial.state_dict()
     new_words = len(model.tokenizer) - len(initial.tokenizer)
-    for name in own.keys() | given.keys():
-        fits = name in own and name in given and own[name].shape[1:] == given[name].shape[1:]
-        if fits and own[name].shape == given[name].shape:
-            own[name].copy_(given[name])
-        elif fits and len(own[name]) == len(model.tokenizer) == len(given[name]) + new_words:
-            own[name][: len(given[name])] = given[name]
+    for name in weights.keys() | given.keys():
+        fits = (
+            name in weights and name in given and weights[name].shape[1:] == given[name].shape[1:]
+        )
+        if fits and weights[name].shape == given[name].shape:
+            weights[name].copy_(given[name])
+        elif fits and len(weights[name]) == len(model.tokenizer) == len(given[name]) + new_words:
+            weights[name][: len(given[name])] = given[name]
         else:
             raise InputError(
                 f"The model to start from has another shape ({name}). "

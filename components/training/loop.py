@@ -144,10 +144,10 @@ class Trainer:
 
     def _loss(self, phase: Phase, groups: list[Group]) -> Tensor:
         """This worker's part of the step's mean loss per token."""
-        own = groups[self._engine.rank :: self._engine.workers]
+        share = groups[self._engine.rank :: self._engine.workers]
         # A worker with no share still has to join the gradient exchange.
-        weight = 1 / self._batches.token_count(groups) if own else 0.0
-        batch = self._batches.batch(own or groups[:1], self._model.device, self._position.steps)
+        weight = 1 / self._batches.token_count(groups) if share else 0.0
+        batch = self._batches.batch(share or groups[:1], self._model.device, self._position.steps)
         with autocast(self._model.device, self._precision == "bf16"):
             return weight * phase.loss(batch)
 

@@ -24,7 +24,7 @@ def training_precision(model: Captioner, config: TrainConfig) -> Precision:
     # A CPU's bf16 instructions pay on large fixed shapes, which these steps don't have.
     if model.device.type == "cuda" and gains_from_bf16(model.device):
         return "bf16"
-    weights = sum(own.numel() for own in model.parameters() if own.requires_grad)
+    weights = sum(weights.numel() for weights in model.parameters() if weights.requires_grad)
     is_large = weights >= _LEAST_WEIGHTS_FOR_INT8
     return "int8" if is_large and gains_from_int8(model.device) else "fp32"
 

@@ -29,11 +29,11 @@ class AveragedModel:
     def update(self, steps_done: int) -> None:
         weight = 1 / (1 + self._share * (steps_done - 1))
         sources = [*self._source.parameters(), *self._source.buffers()]
-        for own, new in zip(
+        for averaged, new in zip(
             [*self.model.parameters(), *self.model.buffers()], sources, strict=True
         ):
-            if own is not new and own.is_floating_point():
-                own.lerp_(new, weight)
+            if averaged is not new and averaged.is_floating_point():
+                averaged.lerp_(new, weight)
 
 
 def clearly_better(rival: Sequence[float], last: Sequence[float]) -> bool:

@@ -20,7 +20,9 @@ _END = "\n"
 class SelfCritical:
     def __init__(self, model: Captioner, training: LoadedClips) -> None:
         self._model, self._clips = model, {id_: row for row, id_ in enumerate(training.ids)}
-        self._references = References([list(map(_words, own)) for own in training.references])
+        self._references = References(
+            [list(map(_words, captions)) for captions in training.references]
+        )
         self._cider = Cider(self._references)
 
     def __call__(self, batch: CaptionedBatch) -> Tensor:

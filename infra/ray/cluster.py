@@ -32,7 +32,7 @@ def present() -> Resources:
 def free() -> Resources:
     """What no other job holds."""
     living = living_nodes()
-    return _summed(own for id_, own in available_resources_per_node().items() if id_ in living)
+    return _summed(node for id_, node in available_resources_per_node().items() if id_ in living)
 
 
 def possible() -> Resources:
@@ -42,7 +42,7 @@ def possible() -> Resources:
     most = _summed(
         g.resources for g, count in zip(groups, counts, strict=True) for _ in range(count)
     )
-    return max(present(), most, key=lambda own: (own.gpus, own.cpus))
+    return max(present(), most, key=lambda resources: (resources.gpus, resources.cpus))
 
 
 @contextlib.contextmanager
@@ -84,9 +84,9 @@ def wait_for(enough: Callable[[Resources], bool], what: str) -> Resources:
 
 
 def _summed(each: Iterable[Mapping[str, float]]) -> Resources:
-    working = [own for own in each if own.get("CPU", 0) >= 1 or own.get("GPU", 0) >= 1]
-    cpus = tuple(sorted(int(own.get("CPU", 0)) for own in working))
-    gpus = sum(int(own.get("GPU", 0)) for own in working)
+    working = [node for node in each if node.get("CPU", 0) >= 1 or node.get("GPU", 0) >= 1]
+    cpus = tuple(sorted(int(node.get("CPU", 0)) for node in working))
+    gpus = sum(int(node.get("GPU", 0)) for node in working)
     # An autoscaler's node types may not state their memory.
-    memory = sum(own.get("memory", 2**31 * own.get("CPU", 0)) for own in working)
+    memory = sum(node.get("memory", 2**31 * node.get("CPU", 0)) for node in working)
     return Resources(sum(cpus), gpus, memory, cpus)

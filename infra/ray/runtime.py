@@ -20,8 +20,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-import ray
-
 from components.base.errors import InputError
 from components.base.lazy import lazy_imports
 from components.base.progress import note
@@ -31,6 +29,7 @@ from infra.process import variables_set
 from infra.ray.confinement import CLUSTER_CONFIG, require_confinement
 
 with lazy_imports():
+    import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 

@@ -10,8 +10,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-import torch
-
 from components.base.errors import BugError, InputError, for_another_process
 from components.base.lazy import lazy_imports
 from components.base.progress import note
@@ -29,6 +27,7 @@ from infra.ray.sharing import ray_storage, require_shared_home
 
 with lazy_imports():
     import ray
+    import torch
     from ray import train as ray_train
     from ray.train import RunConfig, ScalingConfig
     from ray.train.torch import TorchTrainer

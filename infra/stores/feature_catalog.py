@@ -52,12 +52,12 @@ class FeatureCatalog:
         for features, keys in self._variants():
             for name, key in keys.items():
                 stream = StreamStore(self._root / "streams" / key)
-                own = features.streams[features.source_of(name)[0]]
-                frames = features.frames.describe() if own.uses_keyframes else "by time"
+                described = features.streams[features.source_of(name)[0]]
+                frames = features.frames.describe() if described.uses_keyframes else "by time"
                 rows.append({
                     "set": features.name,
                     "stream": name,
-                    "network": own.network,
+                    "network": described.network,
                     "frames": "imported" if features.imported else frames,
                     "clips": len({key.clip for key in stream.index()}),
                     "bytes": _size(stream.folder),
@@ -71,17 +71,17 @@ class FeatureCatalog:
         if name not in names:
             remedy = suggest(name, names) if names else "It is empty."
             raise InputError(f"The store in {self._root} has no set {name!r}. {remedy}")
-        own, shared, unreadable = set[str](), set[str](), set[str]()
+        claimed, shared, unreadable = set[str](), set[str](), set[str]()
         for path in self._files():
             try:
-                (own if path.parent.name == name else shared).update(
+                (claimed if path.parent.name == name else shared).update(
                     _read_variant(path)[1].values()
                 )
             except InputError:
                 unreadable.add(path.parent.name)
         if unreadable == {name}:  # its streams are those that no other set claims
-            own = {folder.name for folder in (self._root / "streams").glob("*")}
-        folders = [self._root / "streams" / key for key in own - shared]
+            claimed = {folder.name for folder in (self._root / "streams").glob("*")}
+        folders = [self._root / "streams" / key for key in claimed - shared]
         freed = sum(map(_size, folders))
         for folder in [*folders, self._root / "sets" / name]:
             remove_folder(folder)

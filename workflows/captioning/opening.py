@@ -12,7 +12,6 @@ from components.extractors.weights import pinned_stream
 from components.io.locations import Location
 from components.model_folder.folder import Description
 from components.model_folder.recipe import parse_recipe
-from components.model_folder.saved_model import SavedModel
 from components.settings.trees import Tree, merge
 from workflows.config.models import model_folder
 from workflows.config.presets import (
@@ -26,6 +25,7 @@ from workflows.features.assets import asset_settings, load_assets, make_assets
 
 with lazy_imports():
     from components.hardware.devices import best_device
+    from components.model_folder.saved_model import SavedModel
 
 
 def open_model(
@@ -52,7 +52,7 @@ def open_model(
         other = make_assets(recipe, clips, for_training=False).captioning
         saved.model.assets = load_assets(recipe, other) or saved.model.assets
     trained_on, used = described.features.streams, features.streams
-    muted = tuple(n for n, own in trained_on.items() if own.may_be_absent and n not in used)
+    muted = tuple(n for n, stream in trained_on.items() if stream.may_be_absent and n not in used)
     for name in muted:
         note(f"The {name} stream is masked for every clip.")
     return replace(saved, recipe=recipe, features=features, muted=muted)
@@ -61,14 +61,14 @@ def open_model(
 def _features(trained_on: FeatureSet, set_name: str | None, changes: Tree) -> FeatureSet:
     """The streams of the chosen set that the model takes."""
     features = load_feature_set(set_name) if set_name else trained_on
-    for name, own in trained_on.streams.items():
-        given = features.streams.get(name, own)
-        both_named = given is not own and own.network and given.network
-        if both_named and pinned_stream(given).network != own.network:
+    for name, trained in trained_on.streams.items():
+        given = features.streams.get(name, trained)
+        both_named = given is not trained and trained.network and given.network
+        if both_named and pinned_stream(given).network != trained.network:
             raise InputError(
-                f"The model was trained on {own.network}, but {features.name} comes from "
+                f"The model was trained on {trained.network}, but {features.name} comes from "
                 f"{given.network}. Choose a set from the same network."
             )
     features = override_features(replace(features, augment=0), changes)
-    used = {name: own for name, own in features.streams.items() if name in trained_on.streams}
+    used = {name: stream for name, stream in features.streams.items() if name in trained_on.streams}
     return replace(features, streams=used) if used else features

@@ -28,23 +28,29 @@ def compare(
     dataset = read_references(source, files, any(map(_is_from_first_release, names)))
     split, matched = match_predictions(dataset, split, [(n, _read(n, split)) for n in names])
     # A run has captions only for the clips that had features, and it said so at the time.
-    partial = [own for name, own in zip(names, matched, strict=True) if subset or _is_run(name)]
-    clips = [clip for clip in dataset.split(split) if all(clip.id in own for own in partial)]
+    partial = [
+        predicted for name, predicted in zip(names, matched, strict=True) if subset or _is_run(name)
+    ]
+    clips = [
+        clip for clip in dataset.split(split) if all(clip.id in predicted for predicted in partial)
+    ]
     if not clips:
         raise InputError(f"{', '.join(names)} have no clip in common. Compare others.")
-    captions = [captions_for(clips, own, name) for name, own in zip(names, matched, strict=True)]
+    captions = [
+        captions_for(clips, predicted, name) for name, predicted in zip(names, matched, strict=True)
+    ]
 
     scorer = SplitScorer(dataset, split, clips)
     measured = list(map(scorer.measure, captions))
     rows = [
-        {"name": name} | scorer.summary(own_captions, own)
-        for name, own_captions, own in zip(names, captions, measured, strict=True)
+        {"name": name} | scorer.summary(own_captions, result)
+        for name, own_captions, result in zip(names, captions, measured, strict=True)
     ]
     base = measured[0].corpus()
-    for row, own in zip(rows[1:], measured[1:], strict=True):
-        row["gains"] = scorer.defined({m: value - base[m] for m, value in own.corpus().items()})
-        row["gain_intervals"] = scorer.defined(intervals(own, measured[0]))
-        row["p_values"] = scorer.defined(p_values(own, measured[0]))
+    for row, result in zip(rows[1:], measured[1:], strict=True):
+        row["gains"] = scorer.defined({m: value - base[m] for m, value in result.corpus().items()})
+        row["gain_intervals"] = scorer.defined(intervals(result, measured[0]))
+        row["p_values"] = scorer.defined(p_values(result, measured[0]))
     return {"rows": rows} | scorer.context()
 
 

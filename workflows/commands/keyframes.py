@@ -50,10 +50,10 @@ def keyframes(
     found, strips = on_each_video(pick, videos, "Keyframes"), []
     rows: list[dict[str, Any]] = []
     for video in videos:
-        if isinstance(own := found[video], VideoError):
-            rows.append({"video": str(video), "error": str(own)})
+        if isinstance(result := found[video], VideoError):
+            rows.append({"video": str(video), "error": str(result)})
             continue
-        moments, damage, strip = own
+        moments, damage, strip = result
         frames, seconds = map(list, zip(*moments, strict=True))
         remark = {"warning": f"{video} {damage}"} if damage else {}
         rows.append({"video": str(video), "frames": frames, "seconds": seconds} | remark)

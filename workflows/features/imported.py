@@ -21,11 +21,11 @@ def imported_entries(dataset: Dataset, store: StreamStore) -> dict[ClipKey, Entr
     nothing imported since, and fill the gaps of one that is the only dataset in its folder.
     """
     index, keys = store.index(), list(map(imported_key, dataset.clips))
-    own = {key: index[key] for key in keys if key in index}
+    by_table = {key: index[key] for key in keys if key in index}
     folder = real_path(dataset.files[0].parent)
     older = (index.get(ClipKey(f"{folder}#{clip.id}", "")) for clip in dataset.clips)
     by_folder = {key: entry for key, entry in zip(keys, older, strict=True) if entry}
-    return by_folder | own if by_folder and (not own or _is_alone(dataset)) else own
+    return by_folder | by_table if by_folder and (not by_table or _is_alone(dataset)) else by_table
 
 
 def _is_alone(dataset: Dataset) -> bool:

@@ -30,7 +30,7 @@ class VideoPipeline:
     """Keeps its networks loaded between calls. `features` must be pinned."""
 
     def __init__(self, features: FeatureSet, *then: StageFactory[VideoJob]) -> None:
-        self._networks = [Path(own.network or "") for own in features.streams.values()]
+        self._networks = [Path(stream.network or "") for stream in features.streams.values()]
         frames = features.frames.count * (1 + features.augment)
         self._pipeline = Pipeline[VideoJob](
             [partial(FrameStage, features), partial(NetworkStage, features), *then],

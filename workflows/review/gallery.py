@@ -60,13 +60,13 @@ def _explained(saved: SavedModel, clips: LoadedClips, row: int, caption: str) ->
         attention, draft, retrieved = saved.model.explain(
             clips.batch([row]), tokens, saved.recipe.decode
         )
-    weights = torch.cat([own.weights for own in attention.values()], 1) if attention else None
+    weights = torch.cat([part.weights for part in attention.values()], 1) if attention else None
     words = [tokenizer.decode([token]) for token in tokens]
     return {
         "draft": draft,
         "retrieved": retrieved,
         "streams": {
-            n: own.seconds or [None] * own.weights.shape[1] for n, own in attention.items()
+            n: part.seconds or [None] * part.weights.shape[1] for n, part in attention.items()
         },
         "attention": [] if weights is None else list(zip(words, weights.tolist(), strict=True)),
         "strongest": 1 if weights is None else float(weights.max()),

@@ -63,12 +63,12 @@ class SplitScorer:
 
     def against_fixed_sentence(self, captions: Sequence[str], sentence: str) -> dict[str, Any]:
         """The scores of saying `sentence` of every clip, and whether `captions` do better."""
-        own, fixed = self.measure(captions), self.measure([sentence] * len(captions))
+        models, fixed = self.measure(captions), self.measure([sentence] * len(captions))
         metric = "CIDEr" if self._scorer.has_cider else "ROUGE-L"
         verdict = "no better"
-        if own.corpus()[metric] > fixed.corpus()[metric]:
+        if models.corpus()[metric] > fixed.corpus()[metric]:
             is_clear = (
-                len(captions) >= _LEAST_CLIPS_TO_TELL and intervals(own, fixed)[metric][0] > 0
+                len(captions) >= _LEAST_CLIPS_TO_TELL and intervals(models, fixed)[metric][0] > 0
             )
             verdict = "better" if is_clear else "not clearly better"
         return {

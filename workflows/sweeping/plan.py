@@ -63,8 +63,8 @@ class SweepPlan:
         self._folds = {params.get("fold"): dataset for params in points}
         for name in filter(None, self._folds):
             self._folds[name] = cross_validation_fold(dataset, *map(int, name.split("/")))
-        for own in self._folds.values():
-            _require_validation(len(own.split("val")), dataset.source)
+        for fold_dataset in self._folds.values():
+            _require_validation(len(fold_dataset.split("val")), dataset.source)
 
     def prepare(self) -> None:
         """Extracts the features, and makes the assets."""
@@ -96,7 +96,7 @@ class SweepPlan:
         return TrialSetup(recipe, key, self._assets[needs])
 
     def _resolved(self, params: Params) -> tuple[Recipe, FeatureSet]:
-        changes = {key: own for key, own in self.study.changes(params).items() if key != "fold"}
+        changes = {key: value for key, value in self.study.changes(params).items() if key != "fold"}
         try:
             given = self._recipes(
                 str(changes.pop("recipe", "")), self.size, str(changes.get("method"))

@@ -125,9 +125,9 @@ def _registered(best: Trial, plan: SweepPlan, parent: Run) -> dict[str, str | No
             copy_model(logged, folder)
     scores = {"val": best.val_scores or {}, "test": best.scores or {}}
     parent.log_metrics(
-        (f"best_{split}_CIDEr", own["CIDEr"], 0)
-        for split, own in scores.items()
-        if own.get("CIDEr")
+        (f"best_{split}_CIDEr", by_metric["CIDEr"], 0)
+        for split, by_metric in scores.items()
+        if by_metric.get("CIDEr")
     )
     uri = parent.register_model(best.run_id, plan.study.name)
     return {"model": str(folder), "model_uri": uri, "advice": best.advice}

@@ -52,16 +52,20 @@ class _Branch(nn.Module):
             self.fill_norm = nn.LayerNorm(width)
             self.fill_attention = nn.MultiheadAttention(width, heads, batch_first=True)
 
-    def forward(self, depth: int, own: Tokens, others: Sequence[Tokens]) -> tuple[Tokens, Tensor]:
+    def forward(
+        self, depth: int, tokens: Tokens, others: Sequence[Tokens]
+    ) -> tuple[Tokens, Tensor]:
         """One layer (Eq. 4 to 7) over its own tokens and the others: both, updated."""
-        line, steps = _in_line([own, *others]), own.real.shape[1]
+        line, steps = _in_line([tokens, *others]), tokens.real.shape[1]
         outputs = self.blocks[depth](line.values, src_key_padding_mask=~line.visible())
-        return Tokens(outputs[:, :steps], own.real), outputs[:, steps:]
+        return Tokens(outputs[:, :steps], tokens.real), outputs[:, steps:]
 
-    def fill(self, bottleneck: Tensor, own: Tokens) -> Tensor:
+    def fill(self, bottleneck: Tensor, tokens: Tokens) -> Tensor:
         """Eq. 13 and 14: the bottleneck tokens, having looked at this stream."""
-        seen = self.fill_norm(own.values)
-        found, _ = self.fill_attention(bottleneck, seen, seen, ~own.visible(), need_weights=False)
+        seen = self.fill_norm(tokens.values)
+        found, _ = self.fill_attention(
+            bottleneck, seen, seen, ~tokens.visible(), need_weights=False
+        )
         filled: Tensor = bottleneck + found
         return filled
 
@@ -76,7 +80,9 @@ class BottleneckFusion(WordCaptioner):
             roles[role_of(name)] += stream_width
         fuses = config.bottlenecks > 0 and len(roles) > 1
         fills = fuses and config.late_attention == "cross"
-        self.branches: Any = nn.ModuleList(_Branch(own, config, fills) for own in roles.values())
+        self.branches: Any = nn.ModuleList(
+            _Branch(role_width, config, fills) for role_width in roles.values()
+        )
         self.bottleneck = nn.Parameter(torch.randn(config.bottlenecks, width)) if fuses else None
         word_width = config.word_width_at(width)
         self.word_to_width = nn.Linear(word_width, width) if word_width != width else nn.Identity()
@@ -98,22 +104,22 @@ class BottleneckFusion(WordCaptioner):
                 shared = [self._first_bottleneck(self.bottleneck, streams)]
             direct = depth >= late and not shared and self.config.late_attention == "cross"
             updated = [
-                branch(depth, own, [s for s in streams if s is not own] if direct else shared)
-                for branch, own in zip(self.branches, streams, strict=True)
+                branch(depth, tokens, [s for s in streams if s is not tokens] if direct else shared)
+                for branch, tokens in zip(self.branches, streams, strict=True)
             ]  # Eq. 15
-            streams = [own for own, _ in updated]
+            streams = [tokens for tokens, _ in updated]
             if shared:
                 shared = [self.average([copy for _, copy in updated], streams)]
         normed = zip(self.branches, streams, strict=True)
         return [
-            *(Tokens(branch.norm(own.values), own.real) for branch, own in normed),
+            *(Tokens(branch.norm(tokens.values), tokens.real) for branch, tokens in normed),
             *(Tokens(nn.functional.layer_norm(v, v.shape[2:]), real) for v, real in shared),
         ]
 
     @staticmethod
     def average(copies: Sequence[Tensor], streams: Sequence[Tokens]) -> Tokens:
         """Eq. 16, over the streams that each clip has."""
-        present = torch.stack([own.real.any(1) for own in streams])[..., None, None]
+        present = torch.stack([tokens.real.any(1) for tokens in streams])[..., None, None]
         mean = (torch.stack(list(copies)) * present).sum(0) / present.sum(0).clamp(min=1)
         return Tokens(mean, mean.new_ones(mean.shape[:2], dtype=torch.bool))
 
@@ -130,9 +136,9 @@ class BottleneckFusion(WordCaptioner):
         weights = self.decoder.attention_to_clip(self._words(inputs), self.encode(clip))
         attention = {}
         for role, steps in join_roles(self.standardise(clip.streams)).items():
-            own, weights = weights.tensor_split([steps.values.shape[1]], dim=1)
+            role_weights, weights = weights.tensor_split([steps.values.shape[1]], dim=1)
             if steps.lengths[0]:
-                attention[role] = Attention(own, steps.times_of_first())
+                attention[role] = Attention(role_weights, steps.times_of_first())
         return Explanation(
             attention | ({"bottleneck": Attention(weights)} if weights.numel() else {})
         )
@@ -156,7 +162,7 @@ class BottleneckFusion(WordCaptioner):
         if self.config.late_attention == "self":
             return self.average([start] * len(streams), streams)
         pairs = zip(self.branches, streams, strict=True)
-        return self.average([branch.fill(start, own) for branch, own in pairs], streams)
+        return self.average([branch.fill(start, tokens) for branch, tokens in pairs], streams)
 
     def _decode(
         self, tokens: Tensor, rows_per_step: Sequence[int], state: DecoderState

@@ -54,9 +54,11 @@ class Corpus:
         reach = min(k + max(map(len, barred)), MOST_MATCHES)
         cosines, numbers = (part.tolist() for part in self._searched.search(vectors, reach))
         found = []
-        for row_cosines, row_numbers, own in zip(cosines, numbers, barred, strict=True):
+        for row_cosines, row_numbers, barred_numbers in zip(cosines, numbers, barred, strict=True):
             pairs = zip(row_numbers, row_cosines, strict=True)
-            matches = [Match(self.sentences[n], c) for n, c in pairs if n >= 0 and n not in own]
+            matches = [
+                Match(self.sentences[n], c) for n, c in pairs if n >= 0 and n not in barred_numbers
+            ]
             found.append((matches + [_FILLER] * k)[:k])
         return found
 
@@ -98,7 +100,9 @@ class Corpus:
         """So that a training clip is also recognised as a raw video, if its name is its own."""
         uses = Counter(map(bare_name, self.owners))
         return {
-            bare_name(id_): own for id_, own in self.owners.items() if uses[bare_name(id_)] == 1
+            bare_name(id_): numbers
+            for id_, numbers in self.owners.items()
+            if uses[bare_name(id_)] == 1
         }
 
     @functools.cached_property

@@ -39,8 +39,8 @@ class Sentences(NamedTuple):
 
 def read_corpus(config: CorpusConfig, clips: Sequence[Clip]) -> Sentences:
     """clips: the whole dataset, or none if there is no dataset."""
-    own = {c.id: [normalise(text) for text in c.captions] for c in clips if c.split == "train"}
-    training = dict.fromkeys(text for texts in own.values() for text in texts)
+    by_clip = {c.id: [normalise(text) for text in c.captions] for c in clips if c.split == "train"}
+    training = dict.fromkeys(text for texts in by_clip.values() for text in texts)
     held_out = {normalise(text) for c in clips if c.split != "train" for text in c.captions}
     held_out.difference_update(training)  # two annotators may write the same sentence
     found = _read_files(config) if config.files else training
@@ -56,7 +56,7 @@ def read_corpus(config: CorpusConfig, clips: Sequence[Clip]) -> Sentences:
             "name a file of other text."
         )
     numbers = {text: number for number, text in enumerate(texts)}
-    owners = {id_: sorted({numbers[t] for t in ts if t in numbers}) for id_, ts in own.items()}
+    owners = {id_: sorted({numbers[t] for t in ts if t in numbers}) for id_, ts in by_clip.items()}
     return Sentences(texts, {id_: found for id_, found in owners.items() if found})
 
 

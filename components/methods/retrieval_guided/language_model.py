@@ -52,8 +52,8 @@ class LanguageModel(nn.Module):
         self, settings: dict[str, Any], tokens: int, frozen_layers: int, adapter_rank: int
     ) -> None:
         super().__init__()
-        own = {"vocab_size": tokens, "bos_token_id": None, "eos_token_id": None}
-        self.network: Any = GPT2Model(GPT2Config.from_dict(settings | own))
+        overrides = {"vocab_size": tokens, "bos_token_id": None, "eos_token_id": None}
+        self.network: Any = GPT2Model(GPT2Config.from_dict(settings | overrides))
         self.width: int = self.network.config.n_embd
         self._split, self._cache = frozen_layers, _StateCache()
         if frozen_layers or adapter_rank:
@@ -74,9 +74,9 @@ class LanguageModel(nn.Module):
     def load_pretrained(self, folder: Path, token_ids: Sequence[int]) -> None:
         given = load_transformers(folder, "GPT2Model").state_dict()
         given["wte.weight"] = given["wte.weight"][list(token_ids)]
-        for name, own in self.network.state_dict().items():
+        for name, weights in self.network.state_dict().items():
             if not name.endswith((".down.weight", ".up.weight")):
-                own.copy_(given[name.replace(".frozen", "")])
+                weights.copy_(given[name.replace(".frozen", "")])
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -133,8 +133,8 @@ class LanguageModel(nn.Module):
     @staticmethod
     def _whole(blocks: Iterable[Any], states: Tensor, lengths: Tensor) -> Tensor:
         size, parts = _CAPTIONS_PER_PASS[states.device.type], []
-        for flow, own in zip(states.split(size), lengths.split(size), strict=True):
-            flow = flow[:, : int(own[0])]
+        for flow, part_lengths in zip(states.split(size), lengths.split(size), strict=True):
+            flow = flow[:, : int(part_lengths[0])]
             for block in blocks:
                 flow = block(flow)
             parts.append(nn.functional.pad(flow, (0, 0, 0, states.shape[1] - flow.shape[1])))

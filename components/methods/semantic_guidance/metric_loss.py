@@ -27,9 +27,9 @@ class MetricLoss(nn.Module):
         truths = self.vectors(table[references.packed()[1]], references)
         predicted = self.vectors(logits.softmax(-1) @ table, captions, learn=False)
         similarity = (1 + predicted @ truths.detach().T) / 2  # Eq. 22, made positive
-        own = captions.clip_rows[:, None] == references.clip_rows
+        is_same_clip = captions.clip_rows[:, None] == references.clip_rows
         logarithms = similarity.float().clamp(min=1e-6).log()
-        geometric_mean = ((logarithms * own).sum(1) / own.sum(1)).exp()  # Eq. 23
+        geometric_mean = ((logarithms * is_same_clip).sum(1) / is_same_clip.sum(1)).exp()  # Eq. 23
         return 1 - geometric_mean, _contrastive(truths, references.clip_rows)
 
     def vectors(self, words: Tensor, captions: Captions, learn: bool = True) -> Tensor:

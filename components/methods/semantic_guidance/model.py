@@ -66,9 +66,11 @@ class SemanticGuidance(LSTMCaptioner):
             logits, captions.packed()[1]
         )
         if self.metric:
-            distances, own = self.metric(logits, captions, self._references(batch), self.word_table)
+            distances, reader_loss = self.metric(
+                logits, captions, self._references(batch), self.word_table
+            )
             # Both are means over captions, so each counts once for each of a caption's tokens.
-            each = config.metric_weight * distances + (own if self.training else 0)
+            each = config.metric_weight * distances + (reader_loss if self.training else 0)
             total = total + (each * captions.lengths.to(each.device)).sum()
         return total
 

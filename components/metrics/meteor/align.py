@@ -105,8 +105,8 @@ def _measure(
 @helper
 def _spans(matches: Table, number: int, length: int) -> tuple[tuple[int, int], ...]:
     """A match's (start, length) on each side, with the reference laid after the caption."""
-    own = matches[number, AT], matches[number, SPAN]
-    return own, (length + matches[number, REF_AT], matches[number, REF_SPAN])
+    place = matches[number, AT], matches[number, SPAN]
+    return place, (length + matches[number, REF_AT], matches[number, REF_SPAN])
 
 
 @helper

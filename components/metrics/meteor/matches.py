@@ -127,13 +127,13 @@ def find_matches(
             matches = with_room(matches, count + 2 * len(caption))
         for kind in range(EXACT + 1 if identical else SYNONYM + 1):
             for at in range(len(caption)):
-                own = caption[at]
+                word = caption[at]
                 if kind == EXACT:
-                    holds = own == theirs
+                    holds = word == theirs
                 elif kind == STEM:
-                    holds = own != theirs and words.stem[own] == words.stem[theirs]
+                    holds = word != theirs and words.stem[word] == words.stem[theirs]
                 else:
-                    holds = own != theirs and synonym_of[at] == ref_at + 1
+                    holds = word != theirs and synonym_of[at] == ref_at + 1
                 if holds:
                     _write(matches, count, (ref_at, 1, at, 1, kind, 0))
                     count += 1
