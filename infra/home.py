@@ -10,7 +10,7 @@ from components.io.locations import BucketPath, Location, location
 
 
 def home_name() -> str:
-    """As another process, in another folder, must be told it."""
+    """Returns the home as another process, in another folder, must be told it."""
     named = os.environ.get("REELCAP_HOME") or "~/.reelcap"
     return named if isinstance(folder := location(named), BucketPath) else str(folder.absolute())
 
@@ -28,7 +28,7 @@ def home() -> Location:
 
 
 def scratch() -> Path:
-    """For large temporary files. The home comes first, since /tmp is often held in memory."""
+    """Returns a place for large temporary files: the home, since /tmp is often held in memory."""
     folder = home()
     return folder if isinstance(folder, Path) else Path(tempfile.gettempdir())
 
@@ -47,7 +47,7 @@ def is_run_id(name: str) -> bool:
 
 
 def is_model_reference(name: str) -> bool:
-    """Whether it names a model in MLflow."""
+    """Returns whether it names a model in MLflow."""
     return is_run_id(name) or bool(re.fullmatch(r"(runs|models):/.+", name))
 
 

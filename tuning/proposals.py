@@ -17,7 +17,7 @@ _RANDOM_SHARE, _MOST_RANDOM = 3, 10  # a third of the trials, up to ten, come be
 
 
 def proposals(study: Study, ledger: Ledger) -> Iterator[Params]:
-    """Lazy, so that a search learns from all that has ended by the time it is asked."""
+    """Yields them lazily, so that a search learns from all that has ended when it is asked."""
     if study.trials is None:
         # What needs no training of its own comes last, so that no trial waits for another's.
         decoding = [

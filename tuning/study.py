@@ -66,7 +66,9 @@ class Study:
         return self.trials or math.prod(len(values_of(axis)) for axis in self.axes.values())
 
     def points(self, names: list[str] | None = None) -> Iterator[Params]:
-        """Every mix of these axes' values (a range's ends), with the others at their first."""
+        """Yields every mix of these axes' values (a range's ends), with the others at
+        their first.
+        """
         values = [
             values_of(axis)[: None if names is None or name in names else 1]
             for name, axis in self.axes.items()
@@ -81,7 +83,7 @@ class Study:
         return tree
 
     def fields_of(self, name: str) -> list[str]:
-        """The dotted keys that an axis sets."""
+        """Returns the dotted keys that an axis sets."""
         axis = self.axes[name]
         changes = axis.values() if isinstance(axis, dict) else [{name: None}]
         return [key for change in changes for key, _ in flattened(change)]
@@ -96,7 +98,7 @@ def describe(params: Params) -> str:
 
 
 def short_name(name: str, names: Any) -> str:
-    """Without `model.` or the like, unless two names would then be the same."""
+    """Drops `model.` or the like, unless two names would then be the same."""
     short = name.partition(".")[2] or name
     return short if sum(short == (n.partition(".")[2] or n) for n in names) == 1 else name
 

@@ -7,6 +7,6 @@ from typing import Any
 
 
 def digest(value: Any) -> str:
-    """A short, stable hash of JSON-like data or settings."""
+    """Returns a short, stable hash of JSON-like data or settings."""
     text = json.dumps(value, sort_keys=True, default=dataclasses.asdict)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

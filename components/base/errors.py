@@ -14,7 +14,7 @@ class VideoError(InputError):
 
     @staticmethod
     def describe(video: object, error: OSError | InputError) -> str:
-        """The line that reports `video`, for an error from reading its file."""
+        """Returns the line that reports `video`, for an error from reading its file."""
         if isinstance(error, InputError):
             return str(error)
         return f"{video}: {error.strerror or error}. Check the path."
@@ -29,7 +29,7 @@ class BugError(Exception):
 
 
 def for_another_process(error: Exception) -> InputError | BugError:
-    """The error in a form that can be pickled, and raised again where the command runs."""
+    """Returns the error in a form that can be pickled, and raised again where the command runs."""
     if isinstance(error, InputError | BugError):
         return error
     lines = "".join(traceback.format_exception(error))
@@ -37,13 +37,13 @@ def for_another_process(error: Exception) -> InputError | BugError:
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or all of them."""
+    """Returns a sentence that offers the nearest known name, or all of them."""
     names = sorted(known)
     nearest = difflib.get_close_matches(wrong, names, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
 
 
 def name_some(names: Sequence[str], most: int = 5) -> str:
-    """The first few names, and how many more there are."""
+    """Returns the first few names, and how many more there are."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest

@@ -32,7 +32,7 @@ def note(message: str) -> None:
 
 @functools.cache
 def note_once(message: str) -> None:
-    """For what would otherwise be said for every trial of a sweep."""
+    """Says the message only once, where it would otherwise be said for every trial of a sweep."""
     note(message)
 
 

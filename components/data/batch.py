@@ -55,7 +55,9 @@ class Captions(NamedTuple):
         )
 
     def last_of(self, packed: Tensor) -> Tensor:
-        """(tokens, width) in packed order -> each caption's last, (captions, width)."""
+        """Takes (tokens, width) in packed order, and returns each caption's last, (captions,
+        width).
+        """
         rows_per_step = (self.lengths > torch.arange(int(self.lengths[0]))[:, None]).sum(1)
         starts = rows_per_step.cumsum(0) - rows_per_step
         places = starts[self.lengths - 1] + torch.arange(len(self.lengths))

@@ -56,7 +56,7 @@ class Dataset:
     passed_over: tuple[Location, ...] = ()  # files beside the annotations, of a model's captions
 
     def split(self, name: str) -> list[Clip]:
-        """name: one of `SPLITS`, or "all"."""
+        """Returns the clips of one of `SPLITS`, or all of them for "all"."""
         return [clip for clip in self.clips if name in (clip.split, "all")]
 
 
@@ -65,7 +65,7 @@ def known_split(name: str) -> str | None:
 
 
 def split_named_in(stem: str) -> str | None:
-    """As in `vatex_training_v1.0` or `captions_val2014`."""
+    """Returns the split that a name such as `vatex_training_v1.0` or `captions_val2014` gives."""
     words = re.findall("[a-z]+", stem.lower().replace("publictect", "test"))  # LSMDC's spelling
     named = set(filter(None, map(known_split, words)))
     return named.pop() if len(named) == 1 else None
@@ -78,6 +78,6 @@ def parse_split(name: str, place: str) -> str:
 
 
 def bare_name(clip_id: str) -> str:
-    """Without folder or extension: what a clip's id and the path of its video have in common."""
+    """Drops the folder and extension, leaving what a clip's id and its video's path share."""
     name, mark, times = clip_id.partition("#t=")
     return PurePath(name).stem + mark + times

@@ -35,12 +35,12 @@ class Features(NamedTuple):
 
 
 def role_of(stream: str) -> str:
-    """The further networks of a role are the streams `ROLE-2`, `ROLE-3` and so on."""
+    """Returns the stream's role, which `ROLE`, `ROLE-2`, `ROLE-3` and so on have in common."""
     return re.sub(r"-\d$", "", stream)
 
 
 def kind_for(stream: str) -> Any:
-    """What a stream is when its set doesn't say."""
+    """Returns what a stream is when its set doesn't say."""
     return role_of(stream) if role_of(stream) in _OPTIONS else "image"
 
 
@@ -77,7 +77,7 @@ class Stream(Settings):
         return self.kind == "audio"
 
     def identity(self) -> dict[str, Any]:
-        """All that shapes its features."""
+        """Returns all that shapes its features."""
         names = ("network", "revision", "kind", "word_vectors_revision", "precision")
         given = {name: value for name, value in asdict(self).items() if name in names and value}
         return {"revision": None} | given | {n: self.option(n) for n in _OPTIONS[self.kind]}
@@ -107,12 +107,12 @@ class FeatureSet(Settings):
         return all(stream.network for stream in self.streams.values())
 
     def views(self) -> list[str]:
-        """The augmented copies of its streams, which are stored as `STREAM@1` and so on."""
+        """Returns the augmented copies of its streams, which are stored as `STREAM@1` and so on."""
         names = [name for name, stream in self.streams.items() if stream.kind in _AUGMENTED_KINDS]
         return [f"{name}@{view}" for view in range(1, self.augment + 1) for name in names]
 
     def source_of(self, stream: str) -> tuple[str, int]:
-        """The stream that this is a view of, and which view. The plain one is 0."""
+        """Returns the stream that this is a view of, and which view. The plain one is 0."""
         if stream in self.streams:
             return stream, 0
         name, _, view = stream.rpartition("@")

@@ -19,7 +19,7 @@ class FrameRule(Settings):
     scores_per_second: float = bounded(30.0, gt=0)
 
     def identity(self) -> dict[str, object]:
-        """All that shapes the pictures, and nothing that doesn't."""
+        """Returns all that shapes the pictures, and nothing that doesn't."""
         rule = {"method": self.method, "count": self.count}
         return (rule if self.method == "uniform" else asdict(self)) | {"decoder": DECODER_VERSION}
 

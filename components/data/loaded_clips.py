@@ -45,7 +45,7 @@ class StreamTable:
         clips: Iterable[tuple[int, Features]],
         memory: FeatureMemory,
     ) -> None:
-        """clips: each one's position and features, in any order."""
+        """Takes each clip's position and features, in any order."""
         self._lengths = torch.tensor(lengths, dtype=torch.int64)
         self._starts = self._lengths.cumsum(0) - self._lengths
         self._device = memory.device
@@ -102,13 +102,16 @@ class LoadedClips:
         return {name: table.values.shape[1] for name, table in self.streams.items()}
 
     def feature_marks(self) -> list[str]:
-        """For each clip, a hash of all its features."""
+        """Returns a hash of all the features of each clip."""
         tables = [self.streams[name] for name in sorted(self.streams)]
         joined = (b"".join(table.bytes_of(row) for table in tables) for row in range(len(self)))
         return [hashlib.sha256(features).hexdigest()[:16] for features in joined]
 
     def batch(self, positions: Sequence[int], view: int = 0) -> Batch:
-        """view: any number, since it cycles through the plain view and the augmented ones."""
+        """Returns these clips.
+
+        The view is any number: it cycles through the plain and augmented ones.
+        """
         tables = self.streams | [{}, *self.augmented][view % (1 + len(self.augmented))]
         streams = {name: table.take(positions) for name, table in tables.items()}
         return Batch([self.ids[position] for position in positions], streams)

@@ -12,7 +12,7 @@ class Span(NamedTuple):
     end: float
 
     def fragment(self) -> str:
-        """As it follows a video's name: a W3C media fragment."""
+        """Returns the W3C media fragment that follows a video's name."""
         start, end = (f"{seconds:.3f}".rstrip("0").rstrip(".") for seconds in self)
         return f"#t={start},{end.replace('inf', '')}"
 

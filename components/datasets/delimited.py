@@ -27,7 +27,7 @@ def has_header(path: Location, required: Columns) -> bool:
 
 
 def read_rows(path: Location, required: Columns) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row's place, and its cells by the lower-case name of their column."""
+    """Yields each row's place, and its cells by the lower-case name of their column."""
     lines, name = io.StringIO(read_text(path)), str(path)
     header = _find_header(lines, required)
     if header is None:

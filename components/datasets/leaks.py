@@ -12,7 +12,7 @@ from components.io.locations import Location
 
 
 def find_leaks(dataset: Dataset) -> list[str]:
-    """One clip in two splits; overlapping segments; and identical files under two names."""
+    """Finds clips in two splits, overlapping segments, and identical files under two names."""
     groups = [[clip for clip in dataset.clips if clip.video]]
     # Each test costs more than the one before, and is left for fewer files.
     for mark in (lambda video: video.stat().st_size, checksum_of_ends):

@@ -13,7 +13,7 @@ Matched = dict[str, str]  # clip id → caption
 def match_predictions(
     dataset: Dataset, split: str | None, by_source: Sequence[tuple[str, list[Prediction]]]
 ) -> tuple[str, list[Matched]]:
-    """The split that is meant, and each source's captions. Clips may still be missing."""
+    """Returns the split that is meant, and each source's captions. Clips may still be missing."""
     names = ClipNames(dataset.clips)
     found = [[names.find(row.name, row.place) for row in rows] for _, rows in by_source]
     split = _choose_split(dataset, split, {clip.split for clips in found for clip in clips if clip})

@@ -24,7 +24,9 @@ class StandardSplit:
         self._mapping = path.with_name(MAPPING_FILE)
 
     def annotated(self, name: str, caption: str, place: str) -> Iterator[Annotation]:
-        """Nothing, for a clip that the mapping leaves out: the corpus also has lost videos."""
+        """Yields nothing for a clip that the mapping leaves out: the corpus also has lost
+        videos.
+        """
         if not _YOUTUBE_NAME.fullmatch(name):
             raise InputError(
                 f"{place}: {name!r} is no MSVD clip, such as -4wsuPCjDBc_5_15. Correct it."

@@ -48,7 +48,7 @@ def read_predictions(path: Location) -> list[Prediction]:
 
 
 def predictions_in(document: Any, source: str) -> list[Prediction]:
-    """A list of records, alone or under a key, or an object of id → caption."""
+    """Reads a list of records, alone or under a key, or an object of id → caption."""
     if isinstance(document, dict):
         listed = next(filter(None, map(document.get, ("predictions", "captions"))), None)
         document = listed or [

@@ -34,7 +34,7 @@ Record = Mapping[str, Any]
 
 
 def annotations_in(record: Any, place: str, split: str | None = None) -> Iterator[Annotation]:
-    """split: where the record names none."""
+    """Yields the record's captions. The split applies where the record names none."""
     if not isinstance(record, dict):
         raise InputError(f'{place}: expected {{"video": …, "caption": …}}.')
     record = {plain_name(key): value for key, value in record.items() if value is not None}
@@ -72,7 +72,7 @@ def first_of(record: Record, names: Sequence[str]) -> Any:
 
 
 def numbered_lines(path: Location) -> Iterator[tuple[str, str]]:
-    """The place and the text of each line that isn't blank."""
+    """Returns the place and the text of each line that isn't blank."""
     name, lines = str(path), enumerate(read_text(path).split("\n"), 1)
     return ((f"{name}, line {number}", line) for number, line in lines if line.strip())
 
@@ -88,7 +88,7 @@ def json_lines(path: Location) -> Iterator[tuple[str, Any]]:
 
 
 def parquet_rows(path: Location, also: Sequence[str] = ()) -> Iterator[tuple[str, Any]]:
-    """Only the columns that mean something here: another may hold the videos themselves."""
+    """Reads only the columns that mean something here: another may hold the videos themselves."""
     known, name, number = (
         {*COLUMNS["video"], *COLUMNS["caption"], *_OTHER_COLUMNS, *also},
         str(path),

@@ -17,7 +17,7 @@ _SEED = "reelcap"
 
 
 def plain_path(name: str) -> str:
-    """The same for `./a//b.MP4` and `a/b`, however its accents are stored."""
+    """Returns the same for `./a//b.MP4` and `a/b`, however its accents are stored."""
     return without_video_suffix(unicodedata.normalize("NFC", posixpath.normpath(name)))
 
 
@@ -42,7 +42,7 @@ def shortest_names(spelled: Mapping[Location | str, str]) -> dict[Location | str
 
 
 def seeded_split(ids: list[str]) -> dict[str, str]:
-    """80/10/10."""
+    """Divides the ids 80/10/10, and returns each one's split."""
     ids = list(set(ids))
     held_out = max(1, round(_HELD_OUT_SHARE * len(ids))) if len(ids) >= 3 else 0
     names = ["test"] * held_out + ["val"] * held_out + ["train"] * (len(ids) - 2 * held_out)
@@ -50,7 +50,9 @@ def seeded_split(ids: list[str]) -> dict[str, str]:
 
 
 def cross_validation_fold(dataset: Dataset, fold: int, folds: int) -> Dataset:
-    """Its train and val clips, split anew. Clips cut from one video stay together. fold: from 1."""
+    """Splits the train and val clips anew, keeping those of one video together. Folds
+    count from 1.
+    """
     clips = [clip for clip in dataset.clips if clip.split != "test"]
     origins = _shuffled({clip.origin or clip.id for clip in clips})
     if len(origins) < folds:

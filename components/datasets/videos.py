@@ -23,7 +23,7 @@ class VideoIndex:
                     self._by_tail[tail].append(path)
 
     def find(self, name: str, place: str) -> Location | None:
-        """The file with its links resolved, so that one video has one identity."""
+        """Returns the file with its links resolved, so that one video has one identity."""
         if name.startswith(("s3://", "gs://")):
             return video if (video := location(name)).is_file() else None
         paths = self._by_tail.get(path_tails(name)[0], [])

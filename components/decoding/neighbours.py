@@ -65,9 +65,11 @@ class Neighbours:
         return cls(*statistics, centre, keys, precision, [training.ids[row] for row in rows])
 
     def weights(self, batch: Batch, by_id: bool = False) -> Tensor:
-        """(batch's clips, kept clips), each row summing to 1. No clip borrows from itself.
+        """Returns (batch's clips, kept clips), with rows that sum to 1.
 
-        by_id: in training, where an augmented view doesn't have its clip's features.
+        No clip borrows from itself.
+
+        Use `by_id` in training, where an augmented view doesn't have its clip's features.
         """
         means = _means(batch.streams)
         device = next(iter(means.values())).device

@@ -14,7 +14,7 @@ class DecodeState(Protocol):
     """Opaque to the search, which only reorders it."""
 
     def select(self, rows: Tensor) -> "DecodeState":
-        """The state of these rows, which may repeat."""
+        """Returns the state of these rows, which may repeat."""
 
 
 class Decoder(Protocol):
@@ -34,7 +34,7 @@ def likeliest(log_probabilities: Tensor, _clips: Tensor) -> Tensor:
 
 
 def search(model: Decoder, state: DecodeState, clips: int, config: DecodeConfig) -> list[list[int]]:
-    """Each clip's tokens, without the start and end tokens."""
+    """Returns each clip's tokens, without the start and end tokens."""
     return (greedy_search if config.beam == 1 else beam_search)(model, state, clips, config)
 
 
@@ -103,7 +103,7 @@ def beam_search(
 def draw_captions(
     model: Decoder, state: DecodeState, chances: Tensor, temperature: float = 1.0
 ) -> list[list[list[int]]]:
-    """By clip and draw. chances: uniform random numbers, (clips, draws, most words).
+    """Returns tokens by clip and draw, from uniform chances of shape (clips, draws, most words).
 
     Draws that agree so far share one row, which saves most of the first steps.
     """

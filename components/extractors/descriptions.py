@@ -52,7 +52,7 @@ class Describer:
             self._vectors = read_word_vectors(Path(stream.word_vectors), most=_MOST_WORDS)
 
     def __call__(self, pictures: Tensor) -> Tensor:
-        """(pictures, height, width, 3) -> (pictures, width)"""
+        """Turns pictures (pictures, height, width, 3) into vectors (pictures, width)."""
         return torch.stack([self._mean_vector(text) for text in self.describe(pictures)])
 
     def describe(self, pictures: Tensor) -> list[str]:

@@ -27,5 +27,5 @@ class Inputs(NamedTuple):
 
 
 def step_count(duration: float, seconds: float, most: int) -> int:
-    """How many equal steps of about `seconds` a stretch is cut into."""
+    """Returns how many equal steps of about `seconds` a stretch is cut into."""
     return max(1, min(round(duration / seconds), most))

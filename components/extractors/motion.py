@@ -19,7 +19,7 @@ _S3D_FRAMES = 16
 
 
 def frames_per_window(folder: Path) -> int | None:
-    """None if the network doesn't take video."""
+    """Returns how many frames the network takes at once, or None if it doesn't take video."""
     if name := torchvision_name(folder):
         return _S3D_FRAMES if name == "s3d" else None
     config = read_json(folder / "config.json")
@@ -37,7 +37,7 @@ def load_motion_preprocess(folder: Path) -> Preprocess:
 
 
 def load_motion(folder: Path, device: torch.device) -> Embed:
-    """(windows, frames, 3, side, side) -> (windows, width)"""
+    """Returns a function from (windows, frames, 3, side, side) to (windows, width)."""
     if name := torchvision_name(folder):
         layers = load_torchvision(folder, name).features.to(device)
         return lambda windows: layers(windows.transpose(1, 2)).mean((2, 3, 4))

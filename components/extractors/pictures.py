@@ -26,7 +26,7 @@ def shrunk(picture: Picture, longest_side: int) -> Picture:
 
 
 def augmented(picture: Picture, seed: Sequence[int]) -> Picture:
-    """Turned, then cropped to a square. One seed treats all of a clip's frames alike."""
+    """Turns the picture and crops it to a square. One seed treats all of a clip's frames alike."""
     turn, across, down = np.random.default_rng(seed).random(3)
     image = Image.fromarray(picture)
     image = image.rotate((2 * turn - 1) * _MOST_TURN_DEGREES, Image.Resampling.BILINEAR)
@@ -36,7 +36,7 @@ def augmented(picture: Picture, seed: Sequence[int]) -> Picture:
 
 
 def flow_input(picture: Picture) -> Picture:
-    """Gray, and of one size whatever the video's, so that speeds compare between videos."""
+    """Makes the picture gray and of one size, so that speeds compare between videos."""
     image = Image.fromarray(picture).convert("L")
     scale = _FLOW_LONGEST_SIDE / max(image.size)
     width, height = (max(_FLOW_SHORTEST_SIDE, round(side * scale)) for side in image.size)

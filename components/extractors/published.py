@@ -25,7 +25,7 @@ Loaders = Mapping[str, Callable[[bool], Features]]  # given whether it may be em
 
 @contextmanager
 def open_published(source: Path) -> Iterator[Loaders]:
-    """Each array's name, with a function that reads and checks it."""
+    """Yields each array's name, with a function that reads and checks it."""
     if source.is_dir():
         files = sorted(path for path in source.rglob("*.npy") if not path.name.startswith("."))
         yield {

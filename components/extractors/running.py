@@ -59,13 +59,15 @@ class NetworkRunner:
             self._precision = Int8Inference()
 
     def __call__(self, inputs: Sequence[NDArray[Any]]) -> list[Tensor]:
-        """Each clip's inputs, all of one shape -> each clip's outputs, in fp32 on the CPU."""
+        """Takes each clip's inputs, all of one shape, and returns its outputs in fp32 on
+        the CPU.
+        """
         with torch.no_grad(), self._precision:
             outputs = torch.cat([self._run(batch) for batch in self._batches(inputs)])
         return list(outputs.float().cpu().split(list(map(len, inputs))))
 
     def compile(self, **options: Any) -> None:
-        """For batches of any size, so that the last one needs no padding."""
+        """Compiles it for batches of any size, so that the last one needs no padding."""
         self._compiled = torch.compile(self._embed, dynamic=True, **options)
 
     def _batches(self, inputs: Sequence[NDArray[Any]]) -> Iterator[Tensor]:

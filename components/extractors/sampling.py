@@ -29,12 +29,12 @@ class PictureReader:
 
     @property
     def takes_other_frames(self) -> bool:
-        """Than those that the set's rule picks."""
+        """It is true if it takes frames beside those that the set's rule picks."""
         return bool(self.window) or self.stream.kind == "flow"
 
     @functools.cached_property
     def ignores_aspect(self) -> bool:
-        """Whether it squeezes a picture of any shape into one shape, as SigLIP does."""
+        """It is true if it squeezes a picture of any shape into one shape, as SigLIP does."""
         if self.stream.kind == "flow":
             return False
         ramp = np.tile(np.arange(0, 256, 2, dtype=np.uint8)[:, None], (128, 1, 3))

@@ -30,7 +30,7 @@ def is_torchvision_name(name: str) -> bool:
 
 
 def torchvision_name(folder: Path) -> str | None:
-    """Of the network in `folder`, if it is one of torchvision's."""
+    """Returns the name of the network in `folder`, if it is one of torchvision's."""
     name: str | None = read_json(folder / "config.json").get("torchvision")
     return name and _known(name)
 

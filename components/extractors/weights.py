@@ -28,13 +28,13 @@ _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
 
 
 def pinned(features: FeatureSet) -> FeatureSet:
-    """The set with each network named exactly, downloaded if it has to be."""
+    """Returns the set with each network named exactly, downloaded if it has to be."""
     streams = {name: pinned_stream(stream) for name, stream in features.streams.items()}
     return dataclasses.replace(features, streams=streams)
 
 
 def network_folder(stream: Stream, text: bool = False) -> Path:
-    """text: with its tokenizer."""
+    """Returns the folder of the network's files, which with `text` include its tokenizer."""
     text = text or stream.kind == "descriptions"
     assert stream.network, "only a stream with a network has weights"
     if Path(stream.network).is_dir():
@@ -54,7 +54,7 @@ def network_folder(stream: Stream, text: bool = False) -> Path:
 
 
 def load_transformers(folder: Path, class_name: str, may_lack: tuple[str, ...] = ()) -> Any:
-    """In eval mode. Its `lacking` lists the weights under `may_lack` that the folder lacks."""
+    """Loads it in eval mode. Its `lacking` lists the weights under `may_lack` that it lacks."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:

@@ -30,14 +30,14 @@ def cpu_has(instructions: str) -> bool:
 
 
 def gains_from_bf16(device: torch.device) -> bool:
-    """Only with native instructions: emulated bf16 is several times slower than fp32."""
+    """It does only with native instructions: emulated bf16 is several times slower than fp32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return cpu_has("avx512_bf16")
 
 
 def runs_int8(device: torch.device) -> bool:
-    """Whether `components.int8` can run: it is written for AVX2."""
+    """Returns whether `components.int8` can run: it is written for AVX2."""
     if device.type != "cpu" or not cpu_has("avx2"):
         return False
     # These make numba compile for another CPU than this one.

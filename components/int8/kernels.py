@@ -125,7 +125,7 @@ def pack(
     is_left: bool,
     packed: Floats,
 ) -> None:
-    """factors: one for each column, up to a whole block. packed: a record for each block."""
+    """Fills a record for each block. There is a factor for each column, up to a whole block."""
     (rows, depth), (across, along), blocks = shape, strides, len(factors) // BLOCK
     run = _PANELS * LANES if across == 1 else LANES
     for piece in prange(-(-rows // run)):
@@ -161,7 +161,7 @@ def _tile(left: Floats, at: int, right: Floats, to: int, blocks: int, bias: Any)
 
 @_kernel
 def multiply(left: Floats, right: Floats, bias: Floats, blocks: int, result: Any) -> None:
-    """result[i, j] = left[i]·right[j] + bias[j]. bias: up to a whole vector."""
+    """Sets result[i, j] to left[i]·right[j] + bias[j]. The bias is padded to a whole vector."""
     rows, columns = result.shape
     out, across = result.reshape(-1), -(-columns // _COLUMNS)
     for piece in prange(-(-rows // _ROWS) * across):

@@ -108,19 +108,19 @@ def store(builder: Any, array: Any, offset: Any, vector: Any) -> None:
 
 @_operation()
 def repeat(builder: Any, array: Any, offset: Any) -> Any:
-    """One float of the array, in every lane."""
+    """Puts one float of the array in every lane."""
     return _splat(builder, builder.load(builder.gep(array, [offset])))
 
 
 @_operation()
 def constant(builder: Any, number: Any) -> Any:
-    """number: a float64."""
+    """Puts a float64 in every lane."""
     return _splat(builder, builder.fptrunc(number, ir.FloatType()))
 
 
 @_operation()
 def larger(builder: Any, first: Any, second: Any) -> Any:
-    """The second, where either is not a number."""
+    """Returns the larger, or the second where either is not a number."""
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
@@ -153,7 +153,7 @@ def transpose(builder: Any, source: Any, start: Any, stride: Any, target: Any, t
 
 @_operation()
 def to_bytes(builder: Any, *four: Any) -> Any:
-    """Each lane's four values, rounded to signed bytes."""
+    """Rounds each lane's four values to signed bytes."""
     joined = _INTS(None)
     for place, vector in enumerate(four):
         # The addition leaves the nearest integer in the lowest bits.
@@ -165,13 +165,13 @@ def to_bytes(builder: Any, *four: Any) -> Any:
 
 @_operation()
 def unsigned(builder: Any, signed: Any) -> Any:
-    """Each byte plus 128."""
+    """Adds 128 to each byte."""
     return builder.xor(builder.bitcast(signed, _BYTES), _BYTES([-128] * _BYTES.count))
 
 
 @_operation()
 def add_products(builder: Any, sums: Any, unsigned_bytes: Any, signed_bytes: Any) -> Any:
-    """Each lane's four products. Only the sums wrap around."""
+    """Adds each lane's four products. Only the sums wrap around."""
     if _VNNI:
         name = "avx512.vpdpbusd.512"
         return _by_halves(builder, name, _INTS, _INTS, sums, unsigned_bytes, signed_bytes)
@@ -186,7 +186,7 @@ def negated_sums(builder: Any, sums: Any) -> Any:
 
 @_operation()
 def total_of_sums(builder: Any, sums: Any) -> Any:
-    """Each lane's, as one float."""
+    """Returns each lane's sums as one float."""
     if not _VNNI:
         sums = _by_halves(builder, "avx2.pmadd.wd", _SHORTS, _INTS, sums, _SHORTS([1] * 2 * LANES))
     return builder.sitofp(builder.bitcast(sums, _INTS), _FLOATS)

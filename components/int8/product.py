@@ -16,7 +16,7 @@ LEAST_VALUES = 2**17  # of a right-hand side or a result; below it, packing cost
 
 
 def is_packable(left: Tensor, right: Tensor, bias: Tensor | None = None) -> bool:
-    """Also false for what PyTorch refuses, so that it can say why."""
+    """It is also false for what PyTorch refuses, so that PyTorch can say why."""
     return (
         left.dtype == right.dtype == torch.float32
         and left.dim() == right.dim() == 2
@@ -31,9 +31,9 @@ class PackedMatrix:
     """The right-hand side of any number of products."""
 
     def __init__(self, matrix: Tensor, balanced: bool = False) -> None:
-        """matrix: (depth, columns), fp32.
+        """Packs an fp32 matrix of shape (depth, columns).
 
-        balanced: moves half of the rows' differences in size over to the left-hand side. In a
+        If `balanced`, half of the rows' differences in size move over to the left-hand side. In a
         trained network, the smallest weights tend to meet the largest inputs.
         """
         depth, self._columns = matrix.shape
@@ -46,7 +46,7 @@ class PackedMatrix:
         self._packed = _packed(matrix.T, factors, is_left=False)
 
     def after(self, left: Tensor, bias: Tensor | None = None) -> Tensor:
-        """left @ matrix + bias. left: (rows, depth); bias: (columns,)."""
+        """Returns left @ matrix + bias, for a left of (rows, depth) and a bias of (columns,)."""
         result = torch.empty(len(left), self._columns)
         biases = np.zeros(self._columns + LANES, np.float32)
         if bias is not None:

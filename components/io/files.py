@@ -97,7 +97,7 @@ def sha256_of(path: Location) -> str:
 
 
 def content_mark(path: Location) -> str:
-    """The same for every copy of a file, from its size, its start, its middle and its end."""
+    """Hashes a file's size, start, middle and end, which all of its copies share."""
     size = path.stat().st_size
     hashed, last = hashlib.sha256(str(size).encode()), max(0, size - _CONTENT_SAMPLE_BYTES)
     with path.open("rb") as file:

@@ -42,7 +42,7 @@ class BucketPath:
         return f"{self.scheme}://{self.key}"
 
     def address(self) -> str:
-        """With its options, so that `location` gives it back whole."""
+        """Returns its URI with its options, so that `location` gives it back whole."""
         return f"{self}?{self.options}" if self.options else str(self)
 
     def __truediv__(self, name: str) -> "BucketPath":
@@ -139,7 +139,7 @@ Location = Path | BucketPath
 
 
 def location(name: str | os.PathLike[str] | BucketPath, beside: Location | None = None) -> Location:
-    """From a path or a URI. beside: the folder that a relative path starts from."""
+    """Reads a path or a URI. A relative path starts from the folder `beside`."""
     if isinstance(name, BucketPath):
         return name
     if not (uri := _URI.fullmatch(text := os.fspath(name))):
@@ -159,7 +159,7 @@ def location(name: str | os.PathLike[str] | BucketPath, beside: Location | None 
 
 
 def real_path(path: Location) -> Location:
-    """With its links resolved. Unlike `Path.resolve`, it doesn't raise where they form a loop."""
+    """Resolves its links. Unlike `Path.resolve`, it doesn't raise where they form a loop."""
     return Path(os.path.realpath(path)) if isinstance(path, Path) else path
 
 

@@ -48,7 +48,7 @@ def unwritable(path: Location, error: Exception) -> InputError:
 
 @contextmanager
 def written_folder(folder: Location, last: str = "") -> Iterator[Path]:
-    """Yields a folder on this machine to fill. last: the file that says that it is complete."""
+    """Yields a folder on this machine to fill. The file `last` says that it is complete."""
     if isinstance(folder, Path):
         folder.mkdir(parents=True, exist_ok=True)
         yield folder
@@ -60,7 +60,7 @@ def written_folder(folder: Location, last: str = "") -> Iterator[Path]:
 
 @contextmanager
 def local_copy(path: Location) -> Iterator[Path]:
-    """Of a file or a folder. Errors within the block name the original."""
+    """Yields a file or a folder on this machine. Errors within the block name the original."""
     if isinstance(path, Path):
         yield path
         return
@@ -110,7 +110,7 @@ def remove_folder(folder: Location) -> None:
 
 
 def require_writable_folder(folder: Location) -> None:
-    """Checked before the work, so that its result has somewhere to go. It needn't exist yet."""
+    """Checks before the work that its result has somewhere to go. The folder needn't exist yet."""
     if isinstance(folder, BucketPath):
         with written_atomically(probe := folder / f".{uuid.uuid4().hex}.probe") as draft:
             draft.touch()

@@ -52,7 +52,10 @@ class Reference:
         return self._score(luma, enough=2.0)
 
     def resembles(self, luma: Luma, threshold: float) -> bool:
-        """Whether the similarity reaches the threshold. It stops as soon as that is certain."""
+        """Returns whether the similarity reaches the threshold.
+
+        It stops as soon as that is certain.
+        """
         return self._score(luma, threshold) >= threshold
 
     def _score(self, luma: Luma, enough: float) -> float:

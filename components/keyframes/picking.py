@@ -19,7 +19,7 @@ Hold = Literal["none", "picked", "any"]
 
 
 def even_indices(total: int, count: int) -> list[int]:
-    """The middles of `count` equal parts. Frames repeat in a video that has fewer."""
+    """Returns the middles of `count` equal parts. Frames repeat in a video that has fewer."""
     return [(2 * part + 1) * total // (2 * count) for part in range(count)]
 
 
@@ -35,7 +35,7 @@ class PickedFrames:
         span: Span | None = None,
         bookmarks: Bookmarks | None = None,
     ) -> None:
-        """hold: which frames will be asked for, so that they needn't be decoded again."""
+        """`hold` says which frames will be asked for, so that they needn't be decoded again."""
         self._video, self._threads, self._span = video, threads, span
         self.findings, self._bookmarks = Findings(), bookmarks
         self._held: dict[int, Frame] = {}
@@ -50,7 +50,7 @@ class PickedFrames:
             self.selection = Selection([Moment(index, self.seconds[index]) for index in chosen])
 
     def pictures(self, indices: Iterable[int] | None = None) -> Iterator[Picture]:
-        """One (height, width, 3) picture at a time: by rising index, or else for each moment."""
+        """Yields (height, width, 3) pictures, by rising index or else for each moment."""
         return (frame.rgb() for frame in self.frames(indices))
 
     def frames(self, indices: Iterable[int] | None = None) -> Iterator[Frame]:

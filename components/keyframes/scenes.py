@@ -27,7 +27,7 @@ def find_scenes(video: Path, rule: SceneRule, threads: int = 1) -> list[Span]:
 
 
 def spans_between(cuts: Iterable[float], seconds: float, rule: SceneRule) -> list[Span]:
-    """cuts: the clearest first, since of two that are too close the first is kept."""
+    """Takes the clearest cuts first, since of two that are too close the first is kept."""
     edges = [0.0, seconds]
     for cut in cuts:
         at = bisect.bisect(edges, cut, 1, len(edges) - 1)

@@ -31,7 +31,7 @@ def mean_over_steps(steps: Steps) -> Tensor:
 
 
 def places_in_clip(streams: dict[str, Steps]) -> dict[str, Tensor]:
-    """Each step's time as a share of its clip's length, (clips, steps)."""
+    """Returns each step's time as a share of its clip's length, (clips, steps)."""
     times = {name: s.seconds for name, s in streams.items() if s.seconds is not None}
     if len(times) < len(streams):
         return {name: _evenly_placed(steps) for name, steps in streams.items()}

@@ -20,7 +20,7 @@ class Standardise(nn.Module):
         self.scale = nn.Buffer(torch.ones(len(widths)))
 
     def fit(self, streams: dict[str, Tensor]) -> None:
-        """streams: all the (steps, width) of each, which may be mapped from disk."""
+        """Takes all the (steps, width) of each stream, which may be mapped from disk."""
         for name, mean, scale in self._by_stream():
             chunks, steps = streams[name].split(_STEPS_PER_CHUNK), len(streams[name])
             if not steps:

@@ -45,11 +45,11 @@ class AdditiveAttention(nn.Module):
         return Memory(steps.values, self.key(steps.values), bias)
 
     def forward(self, query: Tensor, memory: Memory) -> Tensor:
-        """query: U·hidden, (rows, attention width) -> (rows, value width)."""
+        """Turns the query U·hidden, (rows, attention width), into (rows, value width)."""
         return (self.weights(query, memory)[:, None] @ memory.values).squeeze(1)
 
     def weights(self, query: Tensor, memory: Memory) -> Tensor:
-        """(rows, steps)"""
+        """Returns the attention of each row, (rows, steps)."""
         scores = (memory.keys + query[:, None]).tanh_() @ self.score.weight[0]
         return (scores + memory.bias).softmax(-1)
 
@@ -70,14 +70,16 @@ class AttentiveLSTM(nn.Module):
         return LayerState(hidden, cell, self.attention.remember(steps) if self.attention else None)
 
     def blank(self, rows: int, steady: Tensor | None = None) -> LayerState:
-        """The state of a layer without attention that has read nothing yet."""
+        """Returns the state of a layer without attention that has read nothing yet."""
         zeros = self.from_input.bias.new_zeros(rows, self.from_state.in_features)
         return LayerState(zeros, zeros, None, steady)
 
     def forward(
         self, inputs: Tensor, rows_per_step: Sequence[int], state: LayerState
     ) -> tuple[Tensor, LayerState]:
-        """Packed inputs (tokens, input width) -> packed outputs (tokens, width), and the state."""
+        """Reads packed inputs (tokens, input width). Returns outputs (tokens, width) and
+        the state.
+        """
         hidden, cell, memory, steady = state
         from_state = linear_over_steps(self.from_state.weight)
         query = linear_over_steps(self.attention.query.weight) if self.attention else None
@@ -100,7 +102,7 @@ class AttentiveLSTM(nn.Module):
 
 
 def linear_over_steps(weight: Tensor) -> Callable[[Tensor], Tensor]:
-    """`x -> x @ weight.T` for use at every step of a recurrence.
+    """Returns `x -> x @ weight.T`, for use at every step of a recurrence.
 
     Autograd would make and add a whole gradient of the weight at each step, which costs more in
     memory traffic than the step's arithmetic. This makes it once, from all the steps together.

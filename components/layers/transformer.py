@@ -18,7 +18,7 @@ def encoder_block(width: int, heads: int, dropout: float) -> nn.TransformerEncod
 
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
-    """(…) -> (…, width), as in Vaswani et al. Positions may be fractions."""
+    """Encodes positions (…) as (…, width), as in Vaswani et al. They may be fractions."""
     channels = torch.arange(width, device=positions.device)
     rates = 10_000.0 ** (-(channels - channels % 2) / width)
     return (positions[..., None] * rates + channels % 2 * math.pi / 2).sin()
@@ -113,14 +113,16 @@ class TransformerDecoder(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def start(self, memory: Tensor, mask: Tensor) -> DecoderState:
-        """memory: (clips, steps, width). Its keys are made once, however many captions follow."""
+        """Takes a memory of (clips, steps, width), whose keys are made once for all captions."""
         clip = [block.to_clip.key_value(memory) for block in self.blocks]
         return DecoderState(clip, mask, [part[:, :0] for part in clip])
 
     def forward(
         self, words: Tensor, rows_per_step: Sequence[int], state: DecoderState
     ) -> tuple[Tensor, DecoderState]:
-        """Packed words (tokens, width) -> the same shape: whole captions, or one more step."""
+        """Reads packed words (tokens, width), whole captions or one step, and returns
+        that shape.
+        """
         grid, mask = _Grid(rows_per_step, words.device), state.mask[:, None, None]
         flow = words + sinusoids(grid.steps + state.written[0].shape[1], words.shape[1])
         written = []
@@ -130,7 +132,7 @@ class TransformerDecoder(nn.Module):
         return self.norm(flow), state._replace(written=written)
 
     def attention_to_clip(self, words: Tensor, state: DecoderState) -> Tensor:
-        """The last layer's, for the words of one caption: (tokens, steps)."""
+        """Returns the last layer's attention for the words of one caption, (tokens, steps)."""
         last, given = self.blocks[-1].to_clip, []
         with last.register_forward_pre_hook(lambda _, inputs: given.extend(inputs)):
             self(words, [1] * len(words), state)

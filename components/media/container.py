@@ -23,7 +23,7 @@ _REORDERING_SECONDS = 1.0
 
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """The file and its video track. FFmpeg's errors within the block become `VideoError`."""
+    """Yields the file and its video track. FFmpeg's errors within the block become `VideoError`."""
     if path.exists() and not path.is_file():
         raise VideoError(f"{path} is not a regular file. Save it as one.")
     if path.exists() and not path.stat().st_size:
@@ -64,7 +64,7 @@ def _picture_track(container: InputContainer, path: Path) -> VideoStream:
 
 
 def packets(container: InputContainer, track: Any) -> Iterator[Any]:
-    """As far as the file can be read, and then an empty one, which drains the decoder."""
+    """Yields as many as can be read, and then an empty one, which drains the decoder."""
     try:
         for packet in container.demux(track):
             made_progress()
@@ -76,7 +76,7 @@ def packets(container: InputContainer, track: Any) -> Iterator[Any]:
 
 
 def stated_end(container: InputContainer, track: VideoStream) -> float | None:
-    """When the header says that the track ends, on its own clock."""
+    """Returns when the header says that the track ends, on its own clock."""
     tick = float(track.time_base or 0)
     if container.format.name == "avi":  # FFmpeg shortens the duration to fit a cut-off file
         return track.frames * tick

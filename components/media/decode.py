@@ -30,7 +30,7 @@ class Frame:
     renderer: Renderer
 
     def rgb(self) -> Picture:
-        """(height, width, 3), as a player shows it."""
+        """Returns (height, width, 3), as a player shows it."""
         return self.renderer.stretched(self.unstretched_rgb())
 
     def unstretched_rgb(self) -> Picture:
@@ -38,7 +38,7 @@ class Frame:
         return self.renderer.rgb(self.raw)
 
     def luma(self, width: int, height: int) -> Picture:
-        """(height, width), full range."""
+        """Returns (height, width), in full range."""
         return self.renderer.small(self.raw, width, height, "gray")
 
     @property
@@ -69,7 +69,7 @@ def decode_frames(
     findings: Findings | None = None,
     bookmarks: "Bookmarks | None" = None,
 ) -> Iterator[Frame]:
-    """Every frame that decodes, in display order. Raises `VideoError` if there is none."""
+    """Yields every frame that decodes, in display order. Raises `VideoError` if there is none."""
     findings, index = findings or Findings(), -1
     frames = (
         _within(path, threads, span, findings, bookmarks or Bookmarks())
@@ -88,7 +88,7 @@ def decode_frames(
 
 
 def count_packets(path: Path) -> int:
-    """Nearly always the number of frames, found without decoding."""
+    """Returns what is nearly always the number of frames, without decoding."""
     with opened(path) as (container, track):
         return sum(1 for packet in packets(container, track) if packet and not packet.is_discard)
 
@@ -122,7 +122,7 @@ class Bookmarks:
         self._cursors: list[tuple[float, _Cursor]] = []
 
     def cursor_before(self, path: Path, threads: int, start: float) -> _Cursor:
-        """The nearer of a bookmark and a seek."""
+        """Returns the nearer of a bookmark and a seek."""
         if self._video != (video := (path, fingerprint(path) if path.is_file() else "")):
             self._video, self._cursors = video, []
         earlier = [pair for pair in self._cursors if pair[0] <= start]

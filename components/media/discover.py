@@ -23,14 +23,14 @@ def without_video_suffix(name: str) -> str:
 
 
 def path_tails(path: str) -> list[str]:
-    """`a/b/c` as `a/b/c`, `b/c` and `c`."""
+    """Gives `a/b/c` as `a/b/c`, `b/c` and `c`."""
     # macOS stores accents as separate characters; typed text doesn't.
     parts = unicodedata.normalize("NFC", path).removeprefix("./").split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def videos_under(folder: Location) -> dict[str, Location]:
-    """By their paths within it, sorted. Links are followed; hidden files are passed over."""
+    """Returns them by their paths within it, sorted. It follows links, and skips hidden files."""
     if isinstance(folder, Path):
         return {name: folder / name for name in sorted(_walk(folder))}
     files = {file.key[len(folder.key) + 1 :]: file for file in folder.rglob("*") if file.listed}

@@ -16,7 +16,7 @@ def write_video(
     frame_rate: int,
     sound: NDArray[np.float32] | None = None,
 ) -> None:
-    """H.264 and AAC. pictures: each (height, width, 3); sound: mono samples at `SAMPLE_RATE`."""
+    """Writes H.264 and AAC, from (height, width, 3) pictures and mono samples at `SAMPLE_RATE`."""
     with av.open(str(path), "w") as container:
         video = container.add_stream("libx264", frame_rate, {"preset": "veryfast", "threads": "1"})
         audio = None if sound is None else container.add_stream("aac", SAMPLE_RATE, layout="mono")

@@ -49,13 +49,13 @@ class Renderer:
         self._shown_size = (shown[::-1] if abs(b) > abs(a) else shown) if stretches else None
 
     def stretched(self, picture: Picture) -> Picture:
-        """To square pixels. By Lanczos, since any blur shows in a network's features."""
+        """Stretches it to square pixels. It uses Lanczos, since any blur shows in features."""
         if not self._shown_size:
             return picture
         return np.array(Image.fromarray(picture).resize(self._shown_size, Image.Resampling.LANCZOS))
 
     def rgb(self, frame: av.VideoFrame) -> Picture:
-        """(height, width, 3), not yet stretched."""
+        """Returns (height, width, 3), not yet stretched."""
         is_hdr = frame.color_trc in _HDR
         form = "rgb48le" if is_hdr else "rgb24"
         has_colour_planes = frame.interlaced_frame and frame.format.name.startswith(("yuv", "nv"))
@@ -69,7 +69,7 @@ class Renderer:
         )
 
     def small(self, frame: av.VideoFrame, width: int, height: int, form: str) -> Picture:
-        """For comparing frames, so neither turned nor tone-mapped. form: gray or rgb24."""
+        """Returns it in gray or rgb24 for comparing frames, so neither turned nor tone-mapped."""
         scaled = self._to_small.reformat(
             frame, width, height, form, interpolation=Interpolation.AREA, threads=1
         )

@@ -27,7 +27,7 @@ class SoundChunk(NamedTuple):
 def read_sound(
     path: Path, rate: int, chunk_samples: int, most_chunks: int, span: Span | None = None
 ) -> list[SoundChunk]:
-    """None, if there is no track or it is silent. Of a long track, evenly spaced chunks."""
+    """Returns no chunks for a missing or silent track, and evenly spaced ones of a long track."""
     kept: list[SoundChunk] = []
     stride, audible = (
         1,

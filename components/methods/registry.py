@@ -28,7 +28,7 @@ _USER_METHOD = re.compile(r"\w+(\.\w+)*:\w+")
 
 
 def is_outside_method(name: str) -> bool:
-    """Whether the name is an entry point's, or has the form `module:Class`."""
+    """Returns whether the name is an entry point's, or has the form `module:Class`."""
     return bool(_USER_METHOD.fullmatch(name)) or name in entry_points(group=ENTRY_POINTS).names
 
 

@@ -33,7 +33,7 @@ def defined_class(name: str) -> type[Captioner] | None:
 
 
 def is_complete_method(name: str) -> bool:
-    """Whether this process has a captioner of that name that is more than a base class."""
+    """Returns whether this process has a captioner of that name that is more than a base class."""
     return bool((kind := defined_class(name)) and not kind.__abstractmethods__)
 
 

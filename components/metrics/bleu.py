@@ -9,7 +9,7 @@ _ABOVE, _BELOW = 1e-15, 1e-9
 
 
 def bleu_statistics(references: References, candidates: Candidates) -> Reals:
-    """(clips, 10): matched n-grams by order, all n-grams by order, length, reference length."""
+    """Returns (clips, 10): matched and all n-grams by order, the length, the reference's length."""
     lengths, matched = candidates.lengths, []
     for ours, theirs, pairs in zip(
         candidates.counts, references.counts, candidates.matches, strict=True
@@ -25,7 +25,7 @@ def bleu_statistics(references: References, candidates: Candidates) -> Reals:
 
 
 def bleu(statistics: Reals) -> Reals:
-    """(..., 10) -> (..., 4). A corpus's score comes from the sum of its clips' statistics."""
+    """Turns (..., 10) into (..., 4). A corpus's score comes from its clips' summed statistics."""
     precisions = (statistics[..., :ORDERS] + _ABOVE) / (statistics[..., ORDERS:-2] + _BELOW)
     means = np.cumprod(precisions, axis=-1) ** (1 / np.arange(1, ORDERS + 1))
     ratio = (statistics[..., -2:-1] + _ABOVE) / (statistics[..., -1:] + _BELOW)

@@ -22,7 +22,7 @@ class Cider:
         self.has_weights = any(weights.any() for weights, _ in self.vectors)
 
     def per_clip(self, candidates: Candidates) -> Reals:
-        """The score of each candidate."""
+        """Returns the score of each candidate."""
         references = self._references
         # One pair for each candidate and each reference of its clip.
         sizes, firsts = references.per_clip[candidates.clips], references.first[candidates.clips]
@@ -44,7 +44,7 @@ class Cider:
 
 
 def vectorise(rarity: Reals, rows: Counts, sentences: int) -> tuple[Reals, Reals]:
-    """Each row's TF-IDF weight, and each sentence's norm (1 where it would be 0)."""
+    """Returns each row's TF-IDF weight, and each sentence's norm (1 where it would be 0)."""
     weights = rows.times * rarity.take(rows.ngram, mode="clip")
     norms = np.sqrt(np.bincount(rows.sentence, weights**2, sentences))
     return weights, np.where(norms > 0, norms, 1)

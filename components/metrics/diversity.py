@@ -12,7 +12,7 @@ def words_of(caption: str) -> tuple[str, ...]:
 def caption_statistics(
     captions: Sequence[str], seen: Set[tuple[str, ...]]
 ) -> dict[str, float | None]:
-    """seen: the words of each training caption. Any other caption is novel."""
+    """`seen` has the words of each training caption. Any other caption is novel."""
     sentences = list(map(words_of, captions))
     novel = sum(1 for words in sentences if words and words not in seen)
     return {

@@ -61,7 +61,7 @@ class ExpectedCider:
         return cls(list(index.word_ids), arrays)
 
     def against_clips(self, sentences: Sequence[Sentence], clip_weights: Reals) -> Reals:
-        """With each known clip's captions as references, by that clip's weight."""
+        """Scores them with each known clip's captions as references, by that clip's weight."""
         lengths, counts = self._index.count(sentences)
         totals = np.zeros(len(sentences))
         for order, rows in enumerate(counts):
@@ -72,7 +72,7 @@ class ExpectedCider:
         return totals * self._length_agreement(lengths)
 
     def against_each_other(self, sentences: Sequence[Sentence], times: Ints) -> Reals:
-        """With the other draws as references. times: how often each sentence was drawn."""
+        """Scores them against the other draws. `times` says how often each sentence was drawn."""
         lengths, counts = self._index.count(sentences)
         totals = np.zeros(len(sentences))
         for order, rows in enumerate(counts):
@@ -84,7 +84,7 @@ class ExpectedCider:
         return totals / max(1, times.sum() - 1) * self._length_agreement(lengths)
 
     def favoured_phrases(self, clip_weights: Reals, most: int) -> list[tuple[Sentence, float]]:
-        """The longest n-grams that get the most votes, each with its vote."""
+        """Returns the longest n-grams that get the most votes, each with its vote."""
         votes, phrases = self._votes(ORDERS - 1, clip_weights)[:-1], []
         for best in np.argsort(-votes)[:most]:
             ngram, words = int(best), list[str]()
@@ -95,14 +95,16 @@ class ExpectedCider:
         return list(phrases)
 
     def novelties(self, sentences: Sequence[Sentence]) -> Ints:
-        """How many of each one's runs of four words, with its start and end, are not known."""
+        """Returns how many of each one's runs of four words, with its start and end, are
+        not known.
+        """
         runs = (_runs(sentence, self._index) for sentence in sentences)
         return np.array(
             [sum(run not in self._runs for run in sentence_runs) for sentence_runs in runs]
         )
 
     def dangles(self, sentence: Sentence) -> bool:
-        """Whether it ends on a word that hardly ever ends a caption, as "with a" does."""
+        """Returns whether it ends on a word that hardly ever ends a caption, as "with a" does."""
         return not self._never_last.isdisjoint(sentence[-1:])
 
     def _votes(self, order: int, clip_weights: Reals) -> Reals:

@@ -11,7 +11,7 @@ _MOST_CLIPS, _MOST_CAPTIONS_PER_CLIP = 1000, 20
 
 
 def best_fixed_sentence(references: Sequence[Sequence[str]]) -> str:
-    """The training caption with the highest expected CIDEr over the training clips."""
+    """Returns the training caption with the highest expected CIDEr over the training clips."""
     stride = 1 + (len(references) - 1) // _MOST_CLIPS
     clips = [captions[:_MOST_CAPTIONS_PER_CLIP] for captions in references[::stride]]
     words = {caption: tokenize(caption) for captions in clips for caption in captions}

@@ -11,7 +11,7 @@ from components.metrics.ngrams import Reals
 
 
 def with_count(scores: Reals) -> Reals:
-    """The statistics of a metric that is a plain mean over clips."""
+    """Returns the statistics of a metric that is a plain mean over clips."""
     return np.stack([scores, np.ones_like(scores)], axis=1)
 
 
@@ -43,7 +43,7 @@ class Measured:
         return self.combined(lambda _, rows: rows)
 
     def combined(self, add_up: Callable[[str, Reals], Reals]) -> dict[str, Reals]:
-        """add_up: (metric, its statistics) -> sums (n, statistics). Gives n scores per metric."""
+        """Gives n scores for each metric, from the (n, statistics) sums that `add_up` makes."""
         return {
             name: 100 * values
             for metric, rows in self.statistics.items()

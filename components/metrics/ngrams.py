@@ -49,7 +49,7 @@ class NgramIndex:
     def count(
         self, sentences: Sequence[Sentence], learn: bool = False
     ) -> tuple[Ints, list[Counts]]:
-        """Their lengths, and their n-grams of each order."""
+        """Returns their lengths, and their n-grams of each order."""
         lengths = np.array([len(sentence) for sentence in sentences], np.int64)
         flat = list(itertools.chain.from_iterable(sentences))
         ids = self.word_ids if learn else self.word_ids.copy()
@@ -74,7 +74,9 @@ class NgramIndex:
         return lengths, counts
 
     def only(self, kept: Sequence[NDArray[np.bool_]]) -> "NgramIndex":
-        """The index of some of its n-grams, by order. The parts of each must be among them."""
+        """Returns the index of some of its n-grams, by order. The parts of each must be
+        among them.
+        """
         words = [word for word, keep in zip(self.word_ids, kept[0], strict=True) if keep]
         new_ids = [np.cumsum(keep) - 1 for keep in kept]
         codes = [np.arange(len(words))]
@@ -100,7 +102,10 @@ class References:
         self._keys = [rows.ngram * len(by_clip) + self.clip[rows.sentence] for rows in self.counts]
 
     def match(self, sentences: Sequence[Sentence], clips: Ints | None = None) -> Candidates:
-        """clips: of each sentence. By default there is one for every clip, in order."""
+        """`clips` has each sentence's clip.
+
+        By default there is one sentence for every clip, in order.
+        """
         clips = np.arange(len(sentences)) if clips is None else clips
         lengths, counts = self.index.count(sentences)
         matches = []
@@ -114,7 +119,7 @@ class References:
         return Candidates(sentences, clips, lengths, counts, matches)
 
     def clips_with(self, order: int) -> Ints:
-        """For each n-gram, the number of clips whose references have it."""
+        """Returns for each n-gram the number of clips whose references have it."""
         is_first = np.diff(self._keys[order], prepend=-1) > 0
         return np.bincount(self.counts[order].ngram[is_first], minlength=self.distinct[order])
 

@@ -14,7 +14,7 @@ Interval = tuple[float, float]
 
 
 def intervals(measured: Measured, baseline: Measured | None = None) -> dict[str, Interval]:
-    """95% percentile bootstrap of the scores, or of their paired gains over a baseline."""
+    """Returns the 95% bootstrap intervals of the scores, or of their gains over a baseline."""
     random, clips = np.random.default_rng(0), measured.clips
 
     def resampled(rows: int) -> dict[str, Reals]:
@@ -29,7 +29,7 @@ def intervals(measured: Measured, baseline: Measured | None = None) -> dict[str,
 
 
 def p_values(measured: Measured, baseline: Measured) -> dict[str, float]:
-    """Two-sided paired randomisation: how often swapping clips' captions gives as large a gap."""
+    """Tests by paired randomisation how often swapping clips' captions gives as large a gap."""
     random, clips = np.random.default_rng(0), measured.clips
 
     def gaps(swapped: Reals) -> dict[str, Reals]:

@@ -31,7 +31,7 @@ def require_spice() -> None:
 
 
 def spice(sentences: Sequence[Sentence], by_clip: Sequence[Sequence[Sentence]]) -> Reals:
-    """Each clip's F-score."""
+    """Returns each clip's F-score."""
     require_spice()
     references = {n: [" ".join(words) for words in clip] for n, clip in enumerate(by_clip)}
     captions = {n: [" ".join(words)] for n, words in enumerate(sentences)}

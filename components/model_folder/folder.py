@@ -25,7 +25,7 @@ _FILES_OF_VERSION_4 = (
     *(RECIPE, WEIGHTS, "vocabulary.json", "neighbours.json", "neighbours.safetensors"),
     *("tokenizer.json", "language_model.json", "corpus.json", "corpus.faiss"),
 )
-_INCOMING = ".incoming"  # within a model folder: its replacement, until that is in place
+INCOMING = ".incoming"  # within a model folder: its replacement, until that is in place
 _REMEDY = "Copy the model folder again, or train again."
 
 
@@ -72,8 +72,10 @@ class Description(NamedTuple):
 
 
 def whole_model(folder: Location) -> Location:
-    """Where the folder's model is whole: in the folder, or in a replacement that was cut short."""
-    return folder / _INCOMING if (folder / _INCOMING / MANIFEST).is_file() else folder
+    """Returns where the folder's model is whole: in the folder, or in a replacement that was cut
+    short.
+    """
+    return folder / INCOMING if (folder / INCOMING / MANIFEST).is_file() else folder
 
 
 def is_model_folder(folder: Location) -> bool:
@@ -87,7 +89,9 @@ def require_intact(folder: Location) -> None:
 
 
 def users_files_at_risk(folder: Location) -> list[str]:
-    """The files in an earlier model's folder that its user made, and a new model may replace."""
+    """Returns the files in an earlier model's folder that its user made, and a new model may
+    replace.
+    """
     try:
         listed = _manifest(folder := whole_model(folder)).files
     except InputError:  # a damaged model, which nobody would want to keep
@@ -107,12 +111,12 @@ def written_model(folder: Location) -> Iterator[Path]:
     """
     _move_in(folder)
     try:
-        with written_folder(folder / _INCOMING, MANIFEST) as local:
+        with written_folder(folder / INCOMING, MANIFEST) as local:
             yield local
     except BaseException as error:
         with suppress(InputError, OSError):
-            (folder / _INCOMING / MANIFEST).unlink(missing_ok=True)
-            remove_folder(folder / _INCOMING)
+            (folder / INCOMING / MANIFEST).unlink(missing_ok=True)
+            remove_folder(folder / INCOMING)
         if isinstance(error, OSError):
             raise unwritable(folder, error) from None
         raise
@@ -140,7 +144,7 @@ def _move_in(folder: Location) -> None:
         for name in files:
             copy_file(incoming / name, folder / name, link=True)
         (incoming / MANIFEST).unlink()
-    remove_folder(folder / _INCOMING)
+    remove_folder(folder / INCOMING)
 
 
 def _files(folder: Location) -> list[str]:

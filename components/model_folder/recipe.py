@@ -36,7 +36,7 @@ class Recipe(Settings):
 
 
 def recipe_to_repeat(recipe: Recipe, features: FeatureSet) -> Tree:
-    """The recipe with its whole feature set in place of that set's name, as plain data."""
+    """Returns the recipe with its whole feature set in place of that set's name, as plain data."""
     tree = dataclasses.asdict(recipe) | {"features": dataclasses.asdict(features)}
     return dict(json.loads(json.dumps(tree)))
 

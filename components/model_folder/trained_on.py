@@ -55,7 +55,7 @@ class TrainedOn:
 
 
 def video_marks(clips: Sequence[Clip]) -> list[str | None]:
-    """For each clip, a hash of its video's content, or None where there is no video to read."""
+    """Returns a hash of each clip's video, or None where there is no video to read."""
     videos = list({clip.video for clip in clips if clip.video})
     is_remote = any(isinstance(video, BucketPath) for video in videos)
     with ThreadPoolExecutor(_READING_THREADS) as pool:

@@ -16,7 +16,7 @@ _ROWS_PER_BATCH = {"cpu": 320, "cuda": 2048}
 def generate_captions(
     model: Captioner, clips: LoadedClips, config: DecodeConfig, seed: int = 0
 ) -> Iterator[str]:
-    """In fp32 everywhere, so that a caption doesn't depend on the machine's bf16 support."""
+    """Captions in fp32 everywhere, so that no caption depends on the machine's bf16 support."""
     model.eval()
     config = replace(config, max_words=config.max_words * model.tokenizer.tokens_per_word)
     size = max(1, _ROWS_PER_BATCH[model.device.type] // (config.samples // 4 or config.beam))

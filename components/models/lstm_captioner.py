@@ -40,7 +40,7 @@ class LSTMCaptioner(WordCaptioner):
         return self.predict(self.read_captions(state, captions))
 
     def explain(self, clip: Batch, tokens: Sequence[int], config: Any) -> Explanation:
-        """The top layer's attention."""
+        """Returns the top layer's attention."""
         attention: Any = self.decoder[-1].attention
         if attention is None:
             return Explanation({})
@@ -54,7 +54,9 @@ class LSTMCaptioner(WordCaptioner):
         return Explanation({"frames": Attention(torch.stack(weights), seconds)})
 
     def read_captions(self, state: State, captions: Captions) -> Tensor:
-        """From one row per clip: the top layer's outputs (tokens, width), in packed order."""
+        """Takes a row for each clip, and returns the top layer's packed outputs, (tokens,
+        width).
+        """
         inputs, _ = captions.packed()
         rows_per_step = inputs.batch_sizes.tolist()
         return self.read(inputs.data, rows_per_step, state.select(captions.clip_rows))[0]
@@ -62,7 +64,7 @@ class LSTMCaptioner(WordCaptioner):
     def read(
         self, tokens: Tensor, rows_per_step: Sequence[int], state: State
     ) -> tuple[Tensor, State]:
-        """Packed tokens (tokens,) -> the top layer's outputs (tokens, width), and the new state."""
+        """Reads packed tokens (tokens,). Returns the top layer's (tokens, width), and the state."""
         flow = self.dropout(self.embed(tokens))
         layers: list[LayerState] = []
         for decoder, before in zip(self.decoder, state.layers, strict=True):

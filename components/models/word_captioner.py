@@ -28,7 +28,7 @@ class WordCaptioner(Captioner):
 
     @property
     def word_table(self) -> Tensor:
-        """(vocabulary, word width), before `embed` scales it."""
+        """It is (vocabulary, word width), before `embed` scales it."""
         return self.words.weight if self.words else self.output.weight
 
     def embed(self, tokens: Tensor) -> Tensor:

@@ -14,5 +14,5 @@ class Settings:
 
 
 def bounded(default: T, **bounds: float) -> T:
-    """A field with `gt`, `ge`, `lt` or `le` limits."""
+    """Returns a field with `gt`, `ge`, `lt` or `le` limits."""
     return dataclasses.field(default=default, metadata=bounds)

@@ -12,7 +12,7 @@ MOST_LEVELS = 32
 
 
 def nested(tree: Mapping[str, Any]) -> Tree:
-    """With each dotted key as a key within a key."""
+    """Turns each dotted key into a key within a key."""
     result: Tree = {}
     for key, value in tree.items():
         if len(parts := str(key).split(".")) > MOST_LEVELS:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 def validate(kind: type[T], tree: Any, source: str) -> T:
-    """`tree` as a `kind`. Errors name `source` and the key."""
+    """Returns `tree` as a `kind`. Errors name `source` and the key."""
     try:
         checked: T = _adapter(kind).validate_python(tree)  # type: ignore[arg-type]
         return checked

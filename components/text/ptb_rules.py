@@ -40,7 +40,7 @@ class Rule(NamedTuple):
 
 
 def peeks_ahead(chunk: str) -> bool:
-    """Whether the next chunk can change how this one is read."""
+    """Returns whether the next chunk can change how this one is read."""
     return chunk.endswith(".")
 
 
@@ -51,7 +51,7 @@ def stand_in(character: str) -> str:
 
 @functools.cache
 def rules() -> list[Rule]:
-    """For text in which each character has been replaced by its `stand_in`."""
+    """Returns the rules for text whose characters have been replaced by their `stand_in`."""
     letter, alnum = r"[^\W\d_]", r"[^\W_]"
     word = rf"{letter}{alnum}*(?:[.!?]{letter}{alnum}*)*"
     part = rf"(?:[dDoOlL]['’`]{alnum})?{alnum}+"

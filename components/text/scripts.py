@@ -28,12 +28,12 @@ class _Patterns(NamedTuple):
 
 
 def has_other_script(text: str) -> bool:
-    """Whether it has letters other than Latin ones, or Spanish or German opening marks."""
+    """Returns whether it has letters other than Latin ones, or Spanish or German opening marks."""
     return not text.isascii() and bool(_patterns().foreign.search(text))
 
 
 def with_spaces(sentence: str) -> str:
-    """Without other scripts' punctuation, and with spaces around each unspaced character."""
+    """Drops other scripts' punctuation, and puts spaces around each unspaced character."""
     if not has_other_script(sentence):
         return sentence
     patterns = _patterns()
@@ -43,12 +43,12 @@ def with_spaces(sentence: str) -> str:
 
 
 def without_spaces(text: str) -> str:
-    """With the characters of unspaced scripts joined again."""
+    """Joins the characters of unspaced scripts again."""
     return text if text.isascii() else str(_patterns().space_within.sub("", text))
 
 
 def is_character(token: str) -> bool:
-    """Whether the token is one character of an unspaced script."""
+    """Returns whether the token is one character of an unspaced script."""
     return not token.isascii() and bool(_patterns().character.fullmatch(token))
 
 

@@ -53,7 +53,7 @@ def treebank_words(sentence: str) -> list[str]:
 
 
 def detokenize(words: Iterable[str]) -> str:
-    """Readable text that tokenizes to the same words."""
+    """Returns readable text that tokenizes to the same words."""
     return without_spaces(treebank_text(words))
 
 
@@ -65,7 +65,7 @@ def treebank_text(words: Iterable[str]) -> str:
 
 
 def normalise(sentence: str) -> str:
-    """As models write it: lower case, without punctuation."""
+    """Returns it as models write it: in lower case, without punctuation."""
     return detokenize(tokenize(sentence))
 
 

@@ -39,7 +39,7 @@ class Vocabulary:
         self.tokens_per_word = CHARACTERS_PER_WORD if by_character else 1
 
     def extended(self, sentences: Iterable[str], least_count: int) -> "Vocabulary":
-        """With the sentences' new words at the end, so that known words keep their ids."""
+        """Adds the sentences' new words at the end, so that known words keep their ids."""
         counts = Counter(word for sentence in sentences for word in tokenize(sentence))
         # Ties go by the alphabet: in the order of their first use, rare words spell out captions.
         ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))

@@ -35,7 +35,7 @@ def word_vector_width(path: Path) -> int:
 def read_word_vectors(
     path: Path, wanted: Container[str] | None = None, most: int | None = None
 ) -> dict[str, Vector]:
-    """By lower-case word, among the file's first `most`. The lower-case entry wins, if any."""
+    """Reads the file's first `most`, by lower-case word. The lower-case entry wins, if any."""
     vectors: dict[str, Vector] = {}
     exact = set()
     for word, parse in itertools.islice(_entries(path), most):

@@ -45,7 +45,7 @@ class CaptionBatches:
         self.steps_per_epoch = min(steps, len(self._group_starts))
 
     def epoch(self, seed: Sequence[int]) -> list[list[Group]]:
-        """The groups of each step. Every caption is in exactly one."""
+        """Returns the groups of each step. Every caption is in exactly one."""
         random = np.random.default_rng(seed)
         shuffled = np.lexsort((random.random(len(self._clip)), self._clip))
         groups = np.split(shuffled, self._group_starts[1:])

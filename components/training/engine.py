@@ -23,7 +23,7 @@ class Engine:
         self._clip_norm = config.clip_norm
 
     def step(self, compute_loss: Callable[[], Tensor], learning_rate: float) -> Tensor:
-        """One update, on the sum of all workers' losses. Returns this worker's."""
+        """Makes one update, on the sum of all workers' losses. Returns this worker's."""
         for group in self._optimizer.param_groups:
             group["lr"] = learning_rate
         return self._update(compute_loss).detach()

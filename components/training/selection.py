@@ -37,7 +37,7 @@ class AveragedModel:
 
 
 def clearly_better(rival: Sequence[float], last: Sequence[float]) -> bool:
-    """Paired by clip."""
+    """Returns whether the rival wins beyond the noise, with the scores paired by clip."""
     gains = np.subtract(rival, last)
     if len(gains) < _LEAST_CLIPS:
         return False

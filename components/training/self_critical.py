@@ -46,7 +46,9 @@ class SelfCritical:
         return by_token @ torch.nn.functional.cross_entropy(logits, targets, reduction="none")
 
     def rewards(self, batch: CaptionedBatch, drawn: list[list[int]]) -> np.ndarray:
-        """CIDEr, with n-grams weighed over the whole training set. drawn: equally many a clip."""
+        """Returns CIDEr, weighed over the whole training set, for equally many draws of
+        each clip.
+        """
         clips = np.repeat(
             [self._clips[id_] for id_ in batch.clip_ids], len(drawn) // len(batch.clip_ids)
         )

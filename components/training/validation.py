@@ -21,7 +21,7 @@ class Validation:
         self._batches = CaptionBatches(clips, tokenizer, whole_clips, config.admits)
 
     def run(self, model: Captioner) -> tuple[dict[str, float], list[float]]:
-        """The metrics, and each clip's CIDEr."""
+        """Returns the metrics, and each clip's CIDEr."""
         captions = list(generate_captions(model, self._clips, model.greedy()))
         measured = self._scorer.measure(captions, ("BLEU", "ROUGE-L", "CIDEr"))
         metrics = measured.corpus()

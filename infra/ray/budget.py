@@ -20,14 +20,14 @@ class Resources:
     node_cpus: tuple[int, ...] = ()  # none: all on one machine
 
     def cpus_each(self, workers: int, most: int | None = None) -> int:
-        """The most that so many workers can have, given that none spans two nodes."""
+        """Returns the most that so many workers can have, given that none spans two nodes."""
         nodes = self.node_cpus or (self.cpus,)
         shares = range(min(max(nodes), most or self.cpus), 0, -1)
         return next((each for each in shares if sum(n // each for n in nodes) >= workers), 0)
 
     @property
     def has_gpus_among_nodes(self) -> bool:
-        """Then a worker's share of CPUs is unknown: the GPUs' nodes may be the small ones."""
+        """If so, a worker's share of CPUs is unknown: the GPUs' nodes may be the small ones."""
         return self.gpus > 0 and len(self.node_cpus) > 1
 
     @property
@@ -51,9 +51,10 @@ def usable_cpus() -> int:
 
 
 def extraction_pools(resources: Resources, batches: int, apart: bool = False) -> list[Pool]:
-    """A pool that decodes and one that runs the networks; or, on CPUs, one that does both.
+    """Returns a pool that decodes and one that runs the networks, or on CPUs one that does both.
 
-    apart: two even on CPUs. Each CPU then has a worker of each, and serves whichever has work.
+    With `apart`, there are two even on CPUs. Each CPU then has a worker of each, and serves
+    whichever has work.
     """
     _require_a_cpu(resources)
     most = max(1, min(batches, int(resources.memory_bytes // _BYTES_PER_NETWORK_WORKER)))
@@ -67,7 +68,7 @@ def extraction_pools(resources: Resources, batches: int, apart: bool = False) ->
 def is_outgrown(
     pools: Sequence[Pool], resources: Resources, spare: Resources, batches: int
 ) -> bool:
-    """Whether a pool would grow by half, if it started again with what is spare too."""
+    """Returns whether a pool would grow by half, if it started again with what is spare too."""
     cpus = int(sum(pool.workers * pool.cpus for pool in pools))
     gpus = int(sum(pool.workers * pool.gpus for pool in pools))
     room = Resources(max(1, cpus + spare.cpus), gpus + spare.gpus, resources.memory_bytes)
@@ -90,7 +91,7 @@ def training_pool(resources: Resources, workers: int) -> Pool:
 
 
 def trial_pool(resources: Resources, trainings: int, per_gpu: int) -> Pool:
-    """For one-device trials. A core each trains more than all cores on one trial would."""
+    """Sizes one-device trials. A core each trains more than all cores on one trial would."""
     _require_a_cpu(resources)
     room = resources.gpus * per_gpu or int(resources.memory_bytes // _BYTES_PER_TRIAL)
     workers = max(1, min(trainings, room, resources.cpus))
@@ -102,7 +103,7 @@ def trial_pool(resources: Resources, trainings: int, per_gpu: int) -> Pool:
 
 
 def launcher_pool(resources: Resources, workers: int) -> Pool:
-    """For trials that only start Ray Train's workers, and so must leave every CPU to those."""
+    """Sizes trials that only start Ray Train's workers, and so must leave every CPU to those."""
     each = training_pool(resources, workers)
     room = resources.gpus // workers if each.gpus else resources.cpus // (workers * int(each.cpus))
     return Pool(max(1, room), cpus=0)

@@ -30,13 +30,13 @@ def present() -> Resources:
 
 
 def free() -> Resources:
-    """What no other job holds."""
+    """Returns what no other job holds."""
     living = living_nodes()
     return _summed(node for id_, node in available_resources_per_node().items() if id_ in living)
 
 
 def possible() -> Resources:
-    """With every node that an autoscaler may add."""
+    """Returns the resources with every node that an autoscaler may add."""
     groups = config.node_group_configs if (config := state.get_cluster_config()) else ()
     counts = [_UNLIMITED_NODES if group.max_count < 0 else group.max_count for group in groups]
     most = _summed(
@@ -60,7 +60,10 @@ def asking_for(cpus: int, gpus: int) -> Iterator[None]:
 
 
 def wait_for(enough: Callable[[Resources], bool], what: str) -> Resources:
-    """The free resources, once they are enough. Other jobs may take any time; new nodes may not."""
+    """Returns the free resources, once they are enough.
+
+    Other jobs may take any time; new nodes may not.
+    """
     if is_local():
         return present()
     started = time.monotonic()

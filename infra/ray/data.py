@@ -47,7 +47,7 @@ class _WorkerDiedError(Exception):
 def map_batches(
     batches: Sequence[list[T]], stages: Sequence[StageFactory[T]], reads: Sequence[Location] = ()
 ) -> Iterator[list[T]]:
-    """Each batch once, after all stages, in any order. reads: what the workers must see."""
+    """Yields each batch once, after all stages, in any order. The workers must see `reads`."""
     left, fruitless = dict(enumerate(batches)), 0
     wanted = (1 + len(left) // worth for worth in (_BATCHES_WORTH_A_CPU, _BATCHES_WORTH_A_GPU))
     with cluster.asking_for(*wanted):

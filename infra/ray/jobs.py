@@ -68,7 +68,7 @@ class JobServer:
     def submit(
         self, module: Sequence[str], files: Mapping[str, str], environment: Mapping[str, str]
     ) -> str:
-        """module: what follows `python -m`. files: texts, by their paths in the job's folder."""
+        """`module` is what follows `python -m`, and `files` are texts by their paths in the job."""
         with tempfile.TemporaryDirectory(prefix="reelcap-job-") as folder, self._answering():
             for package in _PACKAGES:
                 ignored = shutil.ignore_patterns("__pycache__", ".*")

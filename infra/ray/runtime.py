@@ -54,13 +54,8 @@ _ONE_MACHINE = {
 # What a job or a worker must share with the user's shell. None is a secret.
 _USER_VARIABLES = (
     *("REELCAP_HOME", "REELCAP_DECODE_TIMEOUT", "MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME"),
-    *(
-        "REELCAP_TRUST",
-        "AWS_ENDPOINT_URL",
-        "AWS_ENDPOINT_URL_S3",
-        "AWS_REGION",
-        "AWS_DEFAULT_REGION",
-    ),
+    *("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_DEFAULT_REGION"),
+    "REELCAP_TRUST",
 )
 CODE_ROOT = Path(__file__).resolve().parents[2]
 
@@ -73,7 +68,9 @@ def is_verbose() -> bool:
 
 
 def is_local() -> bool:
-    """Whether the work is for a private Ray, and not for a cluster or a Ray of the user's."""
+    """Returns whether the work is for a private Ray, and not for a cluster or a Ray of
+    the user's.
+    """
     is_users = "ray" in sys.modules and ray.is_initialized() and not _is_ours and not _is_worker()
     has_address = os.environ.get("RAY_ADDRESS", "") not in ("", "local")
     return not (is_users or has_address or _JOINED in os.environ)
@@ -93,13 +90,13 @@ def worker_settings() -> dict[str, str]:
 
 
 def user_settings() -> dict[str, str]:
-    """Without an address that holds a password, which the dashboard would show."""
+    """Returns them without any address that holds a password, which the dashboard would show."""
     found = {name: os.environ[name] for name in _USER_VARIABLES if os.environ.get(name)}
     return {name: value for name, value in found.items() if not re.match(r"[\w+]+://[^/]*@", value)}
 
 
 def reason_of(error: BaseException) -> str:
-    """Ray's messages run to a page."""
+    """Returns the error's first line, since Ray's messages run to a page."""
     cause = getattr(error, "cause", None) or error
     return f"{type(cause).__name__}: {str(cause).strip().partition(chr(10))[0][:200]}"
 
@@ -176,17 +173,17 @@ def send_by_value(modules: Iterable[ModuleType]) -> None:
 
 
 def living_nodes() -> dict[str, dict[str, float]]:
-    """The resources of each, by its id."""
+    """Returns the resources of each, by its id."""
     return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
 
 
 def on_node(node_id: str) -> dict[str, Any]:
-    """Ray's options for a task or an actor that needs no CPU, and must run there."""
+    """Returns ray's options for a task or an actor that needs no CPU, and must run there."""
     return {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, False)}
 
 
 def on_every_node(function: Callable[[], T]) -> list[T]:
-    """Its results, but for nodes that go meanwhile."""
+    """Returns its result on each node, except for nodes that go meanwhile."""
     remote, results = ray.remote(lambda: function()), []
     for asked in [remote.options(**on_node(node)).remote() for node in living_nodes()]:
         with contextlib.suppress(ray.exceptions.RayError):
@@ -196,7 +193,7 @@ def on_every_node(function: Callable[[], T]) -> list[T]:
 
 @contextlib.contextmanager
 def keeping_handler(number: signal.Signals) -> Iterator[None]:
-    """Ray takes over signals for good."""
+    """Restores the signal's handler after the block, since Ray takes over signals for good."""
     handler = signal.getsignal(number)
     try:
         yield

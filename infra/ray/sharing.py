@@ -26,7 +26,7 @@ _REMEDY = "Put it in a bucket (s3://…), or on a disk that every node mounts at
 
 
 def unseen(evidence: Sequence[Evidence]) -> list[int]:
-    """Which of them this machine lacks. The time tells a shared path from a namesake."""
+    """Returns which of them this machine lacks. The time tells a shared path from a namesake."""
     return [
         number
         for number, (path, time) in enumerate(evidence)
@@ -36,7 +36,7 @@ def unseen(evidence: Sequence[Evidence]) -> list[int]:
 
 @contextmanager
 def evidence_of(read: Sequence[Path], written: Sequence[Path]) -> Iterator[list[Evidence]]:
-    """For each path in turn. A place to write to gets a marker, for as long as the block runs."""
+    """Yields evidence for each path. A place to write to has a marker while the block runs."""
     markers = [nearest_existing(path) for path in written]
     markers = [(p if p.is_dir() else p.parent) / f".reelcap-{uuid.uuid4().hex}" for p in markers]
     try:
@@ -73,7 +73,7 @@ def require_shared_home() -> None:
 
 
 def require_shared_state() -> None:
-    """The home, and MLflow's SQLite file if there is one."""
+    """Every node must see the home, and MLflow's SQLite file if there is one."""
     require_shared_home()
     if (uri := tracking_uri()).startswith("sqlite:///"):
         try:

@@ -48,8 +48,8 @@ def run_on_workers(
 ) -> None:
     """Calls `work(send)` on each worker. What they send reaches `receive`, here, in order.
 
-    When one dies, all start again, as many as there is room for. So `work` must resume.
-    awaited: the type of the messages whose sending lasts until `receive` has dealt with them.
+    When one dies, all start again, as many as there is room for. So `work` must resume. Sending a
+    message of the `awaited` type lasts until `receive` has dealt with it.
     """
     start_ray()
     gpus = budget.training_pool(cluster.possible(), workers).gpus

@@ -19,7 +19,7 @@ Result = dict[str, str]  # `caption`, and `warning` if the video is damaged
 
 class CaptionStore:
     def __init__(self, key: str) -> None:
-        """key: of all that shapes a caption."""
+        """The key is a hash of all that shapes a caption."""
         self._folder = home() / "captions" / key
 
     def read(self) -> dict[ClipKey, Result]:

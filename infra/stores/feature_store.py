@@ -95,7 +95,7 @@ class StreamStore:
 
 
 def read_entries(entries: Sequence[Entry]) -> Iterator[tuple[int, Features]]:
-    """Each one's position in `entries` and its features, a part at a time."""
+    """Yields each one's position in `entries` and its features, a part at a time."""
     by_part = defaultdict(list)
     for position, entry in enumerate(entries):
         if entry.steps:

@@ -37,7 +37,7 @@ class Coverage(NamedTuple):
 
 
 def is_own_output(path: Location) -> bool:
-    """Whether reelcap, with this home, wrote exactly this content."""
+    """Returns whether reelcap, with this home, wrote exactly this content."""
     with suppress(OSError):
         return _records().exists() and _record_of(path).exists()
     return False
@@ -53,7 +53,7 @@ class Output:
         self._require_free()
 
     def is_at_risk(self, coverage: Coverage) -> bool:
-        """Whether the file holds something that the run lacks because it failed."""
+        """Returns whether the file holds something that the run lacks because it failed."""
         if not (coverage.failed or coverage.is_cut_short) or not self.path.exists():
             return False
         lacks_anything = coverage.is_cut_short or not coverage.done

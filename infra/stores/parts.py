@@ -25,7 +25,7 @@ PART_SECONDS = 20.0  # the longest that a result waits to be saved
 
 
 def part_files(folder: Location) -> list[Location]:
-    """Oldest first."""
+    """Returns the oldest first."""
     return sorted(folder.glob("part-*.parquet"), key=str)
 
 

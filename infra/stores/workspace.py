@@ -41,7 +41,7 @@ class Workspace:
 
 @contextmanager
 def workspace(key: str) -> Iterator[Workspace]:
-    """Deleted when the block finishes, and kept when it doesn't."""
+    """Yields a workspace that is deleted when the block finishes, and kept when it doesn't."""
     folder = home() / "checkpoints" / key
     busy = f"The same training is already running (in {folder}). Wait for it, or change the seed."
     with exclusively(folder / "lock", InputError(busy)):

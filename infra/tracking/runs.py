@@ -62,13 +62,13 @@ class Run:
         self._client.log_batch(self.id, params=params)
 
     def log_metrics(self, points: Iterable[tuple[str, float, int]]) -> None:
-        """points: (name, value, step)."""
+        """Takes each point as its name, its value and its step."""
         now = int(time.time() * 1000)
         metrics = [Metric(name, value, now, step) for name, value, step in points]
         self._client.log_batch(self.id, metrics=metrics)
 
     def log_document(self, name: str, document: Any) -> None:
-        """As JSON or YAML, by the name's ending."""
+        """Stores it as JSON or YAML, by the name's ending."""
         self._client.log_dict(self.id, document, name)
 
     def log_files(self, folder: Path) -> None:
@@ -78,7 +78,7 @@ class Run:
         self._client.log_text(self.id, text, name)
 
     def log_table(self, name: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        """As `mlflow.log_table` stores one, but replacing the table where that would append."""
+        """Stores it as `mlflow.log_table` does, but replaces the table where that would append."""
         self.log_document(name, {"columns": columns, "data": rows})
         self.set_tag(MLFLOW_LOGGED_ARTIFACTS, json.dumps([{"path": name, "type": "table"}]))
 
@@ -86,7 +86,7 @@ class Run:
         self._client.set_tag(self.id, name, text[:_MOST_TAG_CHARACTERS])
 
     def set_description(self, markdown: str) -> None:
-        """Shown on the run's first page. Of a long one, the lines that fit."""
+        """Shows it on the run's first page. A long one is cut to the lines that fit."""
         self.set_tag(MLFLOW_RUN_NOTE, markdown[:_MOST_TAG_CHARACTERS].rpartition("\n")[0])
 
     def set_status(self, status: Status) -> None:
@@ -96,7 +96,9 @@ class Run:
             self._client.set_terminated(self.id, status)
 
     def register_model(self, run_id: str, name: str) -> str:
-        """The `models:/` URI of that run's model, which is registered under a name only once."""
+        """Returns the `models:/` URI of that run's model, which is registered under a name only
+        once.
+        """
         name = "reelcap-" + re.sub(r"[^\w-]", "-", name)
         versions = self._client.search_model_versions(f"run_id = '{run_id}'")
         version = next((found for found in versions if found.name == name), None)
@@ -180,7 +182,7 @@ class KeyedRuns:
         return Run(self._client, run.info.run_id)
 
     def statuses(self) -> dict[str, str]:
-        """Of the runs under the parent, by key."""
+        """Returns the status of each run under the parent, by key."""
         search = partial(self._client.search_runs, [self._experiment], "".join(self._query))
         runs = list(page := search())
         while page.token:
@@ -189,7 +191,7 @@ class KeyedRuns:
 
 
 def download_model(reference: str, into: Path) -> Path:
-    """The model folder of a run id, or of a `runs:/` or `models:/` URI."""
+    """Returns the model folder of a run id, or of a `runs:/` or `models:/` URI."""
     _connect()
     uri = reference if ":/" in reference else f"runs:/{reference}/{_MODEL_NAME}"
     try:
@@ -205,7 +207,7 @@ def download_model(reference: str, into: Path) -> Path:
 
 
 def read_document(run_id: str, name: str) -> Any:
-    """A JSON document that the run logged."""
+    """Returns a JSON document that the run logged."""
     client = _connect()
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -218,7 +220,7 @@ def read_document(run_id: str, name: str) -> Any:
 
 
 def reelcap_version_of(run_id: str) -> str | None:
-    """Of the reelcap that made the run, or None if there is no such run."""
+    """Returns the version that made the run, or None if there is no such run."""
     try:
         return str(_connect().get_run(run_id).data.tags.get(_RELEASE_TAG, "0.4.0"))
     except MlflowException:
@@ -257,7 +259,7 @@ def _client_of_server() -> mlflow.MlflowClient:
 
 
 def require_tracking() -> None:
-    """Checked before the work. MLflow itself would retry a wrong address for minutes."""
+    """Checks the server before the work. MLflow itself would retry a wrong address for minutes."""
     if not tracking_uri().startswith("http"):
         return
     impatient = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}

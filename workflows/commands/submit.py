@@ -20,7 +20,7 @@ def submit(
     wait: bool,
     passed: Sequence[str],
 ) -> dict[str, Any]:
-    """command: as `job_files` rewrote it. passed: further variables that the job is given."""
+    """The command is as `job_files` rewrote it. `passed` names further variables for the job."""
     environment = user_settings()
     for name in passed:
         if name not in os.environ:

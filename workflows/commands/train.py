@@ -2,13 +2,15 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from components.base.errors import InputError, name_some
 from components.base.lazy import lazy_imports
-from components.io.locations import BucketPath, Location, location
+from components.io.locations import Location, location
 from components.io.transfer import require_writable_folder
 from components.model_folder.folder import (
+    INCOMING,
     Description,
     is_model_folder,
     users_files_at_risk,
@@ -36,18 +38,14 @@ def train(
     overwrite: bool = False,
 ) -> dict[str, Any]:
     if out:
-        check_out(out, overwrite)
+        _check_out(out, overwrite)
     changes = parse_overrides(overrides)
     given = read_recipe(recipe_name, size, changes.get("method"))
     repeated = None if init or "init" in changes else given.recipe.init
     init = repeated.model if repeated else init
     with model_folder(init) if init else nullcontext() as init_folder:
         initial = Description.read(init_folder) if init_folder else None
-        start = (
-            Start(_lasting_name(init), weights_digest(init_folder))
-            if init and init_folder
-            else None
-        )
+        start = _start(init, init_folder) if init and init_folder else None
         if repeated and start and start.weights != repeated.weights:
             raise InputError(
                 f"{recipe_name} started from {init}, which has changed since. "
@@ -61,12 +59,12 @@ def train(
         return run_training(recipe, features, dataset, init_folder, out)
 
 
-def check_out(out: Location, overwrite: bool) -> None:
+def _check_out(out: Location, overwrite: bool) -> None:
     require_writable_folder(out)
     if overwrite:
         return
     if not is_model_folder(out):
-        if any(path.name != ".incoming" for path in out.glob("*")):
+        if any(path.name != INCOMING for path in out.glob("*")):
             raise InputError(
                 f"{out} holds other files. Give --out a new folder or an earlier model's, "
                 "or add --overwrite to put the model among them."
@@ -78,9 +76,7 @@ def check_out(out: Location, overwrite: bool) -> None:
         )
 
 
-def _lasting_name(model: str) -> str:
-    """As a command in another folder must name it."""
-    folder = location(model)
-    return (
-        str(folder.absolute()) if not isinstance(folder, BucketPath) and folder.is_dir() else model
-    )
+def _start(model: str, folder: Location) -> Start:
+    """Names the model as a command in another folder must."""
+    is_on_disk = isinstance(path := location(model), Path) and path.is_dir()
+    return Start(str(path.absolute()) if is_on_disk else model, weights_digest(folder))

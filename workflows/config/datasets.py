@@ -38,7 +38,7 @@ def read_references(
 
 
 def annotation_files(dataset: Dataset) -> dict[str, list[str]]:
-    """The part of a command's result that says what was read."""
+    """Returns the part of a command's result that says what was read."""
     return {"annotations": list(map(str, dataset.files))}
 
 

@@ -40,7 +40,7 @@ def load_feature_set(name: str) -> FeatureSet:
 
 
 def split_overrides(changes: Tree, *keys: str) -> tuple[Tree, Tree]:
-    """The overrides under `keys`, and the rest."""
+    """Returns the overrides under `keys`, and the rest."""
     taken = {key: value for key, value in changes.items() if key in keys}
     return taken, {key: value for key, value in changes.items() if key not in keys}
 

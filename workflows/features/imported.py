@@ -15,7 +15,7 @@ def imported_key(clip: Clip) -> ClipKey:
 
 
 def imported_entries(dataset: Dataset, store: StreamStore) -> dict[ClipKey, Entry]:
-    """Those of the dataset's clips, by their `imported_key`.
+    """Returns the entries of the dataset's clips, by their `imported_key`.
 
     reelcap 0.4.0 stored them under the annotations' folder. Such rows serve a table that has had
     nothing imported since, and fill the gaps of one that is the only dataset in its folder.

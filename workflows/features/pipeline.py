@@ -22,7 +22,7 @@ class Pipeline(Generic[T]):
         self._factories, self._sizes = factories, {False: cpu_batch, True: gpu_batch}
 
     def run(self, items: Sequence[T], on_ray: bool, reads: Sequence[Location] = ()) -> Iterator[T]:
-        """Each item after all stages, in any order. reads: what a cluster's workers must see."""
+        """Yields each item after all stages, in any order. A cluster's workers must see `reads`."""
         for batch in self._on_ray(items, reads) if on_ray else self._in_process(items):
             yield from batch
 

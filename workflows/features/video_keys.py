@@ -10,7 +10,7 @@ from infra.stores.feature_store import ClipKey
 
 
 def video_keys(wanted: Iterable[Footage]) -> tuple[dict[Footage, ClipKey], dict[Footage, str]]:
-    """The key of each that can be looked at, and the error of each other."""
+    """Returns the key of each that can be looked at, and the error of each other."""
     keys, errors = {}, {}
     fingerprint_of = functools.lru_cache(maxsize=1)(fingerprint)  # segments come in runs
     for footage in wanted:

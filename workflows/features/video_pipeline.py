@@ -21,7 +21,7 @@ _FRAMES_PER_CPU_BATCH = 32
 
 
 def most_videos_in_process() -> int:
-    """More on a small machine, whose few cores one process keeps nearly as busy as Ray would."""
+    """It is more on a small machine, where one process keeps the cores nearly as busy as Ray."""
     times = max(1, _CPUS_FOR_RAYS_FULL_GAIN // usable_cpus()) if is_local() else 1
     return MOST_VIDEOS_IN_PROCESS * times
 
@@ -39,7 +39,7 @@ class VideoPipeline:
         )
 
     def run(self, jobs: Sequence[VideoJob], allow_ray: bool = True) -> Iterator[VideoJob]:
-        """Each job with its features or its error, in any order."""
+        """Yields each job with its features or its error, in any order."""
         if any(job.span for job in jobs):  # so that each segment goes on from the one before it
             jobs = sorted(jobs, key=lambda job: (str(job.video), job.span or WHOLE))
         reads = [*filter(Path.is_absolute, self._networks), *(job.video for job in jobs[:1])]

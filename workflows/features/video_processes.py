@@ -18,7 +18,7 @@ T = TypeVar("T")
 def on_each_video(
     work: Callable[[Path, int], T], videos: Iterable[Location], label: str
 ) -> dict[Location, T | VideoError]:
-    """work: is given the file, and how many threads its decoder may use."""
+    """Calls `work` with each file, and with how many threads its decoder may use."""
     # The largest first, so that no core is left with a long one.
     order = sorted(dict.fromkeys(videos), key=lambda v: -v.stat().st_size if v.is_file() else 0)
     workers = max(1, min(usable_cpus(), len(order)))

@@ -27,7 +27,7 @@ class SplitScorer:
         self._dataset, self.split = dataset, split
 
     def context(self) -> dict[str, Any]:
-        """What the scores are of."""
+        """Returns what the scores are of."""
         if caveat := self._scorer.cider_caveat():
             note(caveat)
         return annotation_files(self._dataset) | {
@@ -62,7 +62,9 @@ class SplitScorer:
         return report
 
     def against_fixed_sentence(self, captions: Sequence[str], sentence: str) -> dict[str, Any]:
-        """The scores of saying `sentence` of every clip, and whether `captions` do better."""
+        """Returns the scores of saying `sentence` of every clip, and whether `captions`
+        do better.
+        """
         models, fixed = self.measure(captions), self.measure([sentence] * len(captions))
         metric = "CIDEr" if self._scorer.has_cider else "ROUGE-L"
         verdict = "no better"
@@ -78,5 +80,5 @@ class SplitScorer:
         }
 
     def defined(self, by_metric: dict[str, Any]) -> dict[str, Any]:
-        """With None in place of a CIDEr that could only be 0."""
+        """Puts None in place of a CIDEr that could only be 0."""
         return by_metric if self._scorer.has_cider else by_metric | {"CIDEr": None}

@@ -43,7 +43,7 @@ class JobFiles:
         return name if is_model_reference(name) and not os.path.exists(name) else self.input(name)
 
     def preset(self, name: str) -> str:
-        """A recipe, study or feature set. The user's own file travels with the job."""
+        """Takes a recipe, study or feature set. The user's own file travels with the job."""
         self._with_code(name)
         if is_model_folder(folder := location(name)) or is_model_folder(folder.parent):
             return self.input(name)  # to repeat a run, its whole folder may be needed

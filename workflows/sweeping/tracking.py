@@ -40,7 +40,10 @@ class TrialRuns(ThreadPoolExecutor):
         self._later(trial, lambda run: record_epoch(run, event))
 
     def end(self, trial: Trial, folder: Location) -> None:
-        """folder: where a finished trial left its result, which is deleted once it is recorded."""
+        """Records the trial's end.
+
+        A finished one left its result in `folder`, which is then deleted.
+        """
 
         def record(run: Run) -> None:
             run.set_tag("reelcap.trial", trial.status)

@@ -1,6 +1,6 @@
 """The training of `reelcap train`, from extraction to its MLflow run and its model folder."""
 
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Any
 
@@ -23,6 +23,8 @@ from infra.stores.workspace import workspace
 from infra.tracking.runs import require_tracking, tracked_run
 from workflows.config.datasets import annotation_files
 from workflows.features.assets import described_inputs, make_assets
+from workflows.features.stored import StoredDataset
+from workflows.review.assessment import Assessment
 from workflows.training.monitor import Monitor
 from workflows.training.preparation import check_captions, prepare_dataset
 from workflows.training.recording import record_result, record_settings
@@ -64,23 +66,26 @@ def run_training(
             saved, result = training.run(monitor, finished := place.folder / "finished")
         record_result(run, result, finished)
         folder = (out or home() / "models" / run.id).absolute()
-        with (
-            exclusively(home() / "models" / f".{digest(str(folder))}.lock")
-            if out
-            else nullcontext()
-        ):
-            copy_model(finished, folder)
-    assessment = result.assessment
+        if out:  # which another training may be writing to as well
+            stack.enter_context(exclusively(home() / "models" / f".{digest(str(folder))}.lock"))
+        copy_model(finished, folder)
+    made = {"run_id": run.id, "model": str(folder)} | result.outcome._asdict()
+    return made | _report(saved, data, result.assessment)
+
+
+def _report(saved: SavedModel, data: StoredDataset, assessment: Assessment) -> dict[str, Any]:
     val, test = (assessment.reports.get(split, {}) for split in ("val", "test"))
-    scores = {
-        "scores": None,
-        "fixed_scores": None,
+    return {
+        **annotation_files(data.dataset),
+        **dict.fromkeys(("scores", "fixed_scores")),
         "fixed_sentence": val.get("fixed_sentence"),
-    } | test
-    scores |= {f"val_{name}": val.get(name) for name in ("scores", "fixed_scores")}
-    ending = {"samples": sample_captions(saved, data, assessment)} | verdict(assessment, data)
-    made = {"run_id": run.id, "model": str(folder)} | annotation_files(dataset)
-    return made | result.outcome._asdict() | scores | ending | data.report.as_json()
+        **test,
+        "val_scores": val.get("scores"),
+        "val_fixed_scores": val.get("fixed_scores"),
+        "samples": sample_captions(saved, data, assessment),
+        **verdict(assessment, data),
+        **data.report.as_json(),
+    }
 
 
 def _resume_key(recipe: Recipe, inputs: dict[str, Any]) -> str:

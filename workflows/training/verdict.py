@@ -15,7 +15,7 @@ _VERDICTS = ("no better", "not clearly better", "better")  # the worst first
 def sample_captions(
     saved: SavedModel, data: StoredDataset, assessment: Assessment
 ) -> list[dict[str, Any]]:
-    """Evenly spaced, of the test clips, or else of the validation clips, or the training clips."""
+    """Returns evenly spaced ones of the test clips, or else of the val or the train clips."""
     for split, report in assessment.reports.items():
         rows = report["captions"][:: max(1, len(report["captions"]) // _SAMPLES)][:_SAMPLES]
         names = ("clip", "caption", "references")
@@ -30,7 +30,9 @@ def sample_captions(
 
 
 def verdict(assessment: Assessment, data: StoredDataset) -> dict[str, str | None]:
-    """How the model compares with a fixed sentence, and the `advice` where it isn't better."""
+    """Returns how the model compares with a fixed sentence, and the `advice` where it
+    isn't better.
+    """
     reports = assessment.reports
     if not reports:
         advice = "Nothing shows whether this model works. Put some clips in the test split."

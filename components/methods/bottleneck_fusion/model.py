@@ -96,7 +96,7 @@ class BottleneckFusion(WordCaptioner):
         return self.decoder.start(memory.values, memory.visible())
 
     def fused(self, batch: Batch) -> list[Tokens]:
-        """Each role's tokens, followed by the bottleneck's if there is one."""
+        """Returns each role's tokens, followed by the bottleneck's if there is one."""
         streams, late = self._projected(batch), self.config.fusion_layer - 1
         shared: list[Tokens] = []
         for depth in range(self.config.encoder_layers):

@@ -71,7 +71,7 @@ class Flagship(WordCaptioner):
         return self._decode(inputs.data, rows_per_step, state.select(captions.clip_rows))[0]
 
     def explain(self, clip: Batch, tokens: Sequence[int], config: Any) -> Explanation:
-        """The phrases that similar training clips vote for most, with their votes."""
+        """Returns the phrases that similar training clips vote for most, with their votes."""
         if not self.neighbours:
             return Explanation({})
         weights = self.neighbours.weights(clip)[0].cpu().numpy()

@@ -42,9 +42,9 @@ class Corpus:
     index: Any
 
     def nearest(self, queries: Sequence[str], clip_ids: Sequence[str], k: int) -> list[list[Match]]:
-        """For each clip's query: k matches that aren't that clip's captions, nearest first.
+        """Returns the k nearest matches to each clip's query that aren't that clip's captions.
 
-        Where the corpus has too few, the rest are empty, with a cosine of −∞.
+        Where the corpus has too few, the rest are empty, with a weight of −∞.
         """
         barred = [
             set(self.owners.get(id_) or self._by_name.get(bare_name(id_), [])) for id_ in clip_ids

@@ -20,7 +20,7 @@ _TRAINING_VECTORS_PER_CELL = 64
 
 
 def build_index(vectors: NDArray[np.float32]) -> Any:
-    """vectors: (sentences, width), of unit length, so that an inner product is a cosine."""
+    """Indexes (sentences, width) unit vectors, whose inner product is a cosine."""
     count, width = vectors.shape
     if count <= MOST_EXACT:
         index: Any = faiss.IndexFlatIP(width)

@@ -38,7 +38,7 @@ class Sentences(NamedTuple):
 
 
 def read_corpus(config: CorpusConfig, clips: Sequence[Clip]) -> Sentences:
-    """clips: the whole dataset, or none if there is no dataset."""
+    """The clips are the whole dataset's, or none if there is no dataset."""
     by_clip = {c.id: [normalise(text) for text in c.captions] for c in clips if c.split == "train"}
     training = dict.fromkeys(text for texts in by_clip.values() for text in texts)
     held_out = {normalise(text) for c in clips if c.split != "train" for text in c.captions}

@@ -84,18 +84,18 @@ class LanguageModel(nn.Module):
         return self
 
     def lower_step(self, tokens: Tensor, position: int, past: Past) -> tuple[Tensor, Past]:
-        """(rows,) -> (rows, width)"""
+        """Turns tokens (rows,) into states (rows, width)."""
         return self._step(
             self.network.h[: self._split], self._embed(tokens[:, None], position), past
         )
 
     def upper_step(self, states: Tensor, past: Past) -> tuple[Tensor, Past]:
-        """(rows, width) -> the same shape"""
+        """Takes states of (rows, width), and returns the same shape."""
         outputs, past = self._step(self.network.h[self._split :], states[:, None], past)
         return self.network.ln_f(outputs), past
 
     def lower(self, captions: Captions) -> Tensor:
-        """The states below the conditioning, (captions, longest, width)."""
+        """Returns the states below the conditioning, (captions, longest, width)."""
         inputs = captions.tokens[:, :-1]
         if not self._split:
             return self._embed(inputs)
@@ -114,7 +114,7 @@ class LanguageModel(nn.Module):
         return nn.utils.rnn.pad_sequence([states[key] for key in keys], batch_first=True)
 
     def upper(self, states: Tensor, lengths: Tensor) -> Tensor:
-        """(rows, longest, width), longest first -> the same shape"""
+        """Takes (rows, longest, width), longest first, and returns the same shape."""
         outputs: Tensor = self.network.ln_f(
             self._whole(self.network.h[self._split :], states, lengths)
         )

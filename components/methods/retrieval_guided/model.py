@@ -130,7 +130,7 @@ class RetrievalGuided(LSTMCaptioner):
         return self._blank(len(video), self.video_to_gates(video))
 
     def drafts(self, batch: Batch) -> list[list[int]]:
-        """Written without dropout, in training too."""
+        """Writes them without dropout, in training too."""
         was_training = self.dropout.training
         self.dropout.eval()
         with torch.no_grad():

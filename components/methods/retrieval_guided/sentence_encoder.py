@@ -48,7 +48,7 @@ class SentenceEncoder:
             )
 
     def embed(self, sentences: Sequence[str]) -> NDArray[np.float32]:
-        """(sentences, width)"""
+        """Returns unit vectors, (sentences, width)."""
         with full_precision(self._device):
             vectors = self._network.encode(
                 list(sentences),

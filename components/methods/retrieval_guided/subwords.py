@@ -56,7 +56,7 @@ class Subwords:
         return cls(given.backend_tokenizer, GPT2Config().to_diff_dict() | settings, list(ids))
 
     def extended(self, sentences: Iterable[str]) -> "Subwords":
-        """With the sentences' new tokens at the end, so that known ones keep their ids."""
+        """Adds the sentences' new tokens at the end, so that known ones keep their ids."""
         used: set[int] = set()
         texts = map(_as_caption, sentences if len(self) < self._whole.get_vocab_size() else ())
         while chunk := list(islice(texts, _SENTENCES_PER_CALL)):

@@ -22,7 +22,9 @@ class MetricLoss(nn.Module):
     def forward(
         self, logits: Tensor, captions: Captions, references: Captions, word_table: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The metric loss of each caption's packed logits, (captions,), and the LSTM's own loss."""
+        """Returns the metric loss of each caption's packed logits, (captions,), and the LSTM's own
+        loss.
+        """
         table = nn.functional.normalize(word_table.detach(), dim=1) * word_table.shape[1] ** 0.5
         truths = self.vectors(table[references.packed()[1]], references)
         predicted = self.vectors(logits.softmax(-1) @ table, captions, learn=False)
@@ -33,7 +35,7 @@ class MetricLoss(nn.Module):
         return 1 - geometric_mean, _contrastive(truths, references.clip_rows)
 
     def vectors(self, words: Tensor, captions: Captions, learn: bool = True) -> Tensor:
-        """Packed word vectors -> a unit vector for each sentence, (captions, width)."""
+        """Turns packed word vectors into a unit vector for each sentence, (captions, width)."""
         weights = {name: p if learn else p.detach() for name, p in self.reader.named_parameters()}
         rows_per_step = captions.packed()[0].batch_sizes.tolist()
         arguments = (words, rows_per_step, self.reader.blank(len(captions.lengths)))

@@ -45,9 +45,9 @@ def align_clips(
     heads: Ids,
     clips: int,
 ) -> NDArray[np.float64]:
-    """The statistics of the first `clips` captions, each against its best reference.
+    """Finds the statistics of the first `clips` captions, each against its best reference.
 
-    heads: a zero for each phrase, and then for each synset.
+    `heads` must hold a zero for each phrase, and then for each synset.
     """
     links, matches = np.empty((1, 5), np.int64), np.empty((1, MATCH_COLUMNS), np.int64)
     statistics, out = np.empty(formula.STATISTICS), np.empty((clips, formula.STATISTICS))

@@ -12,7 +12,7 @@ LENGTH, REF_LENGTH, MATCHED, REF_MATCHED, MATCHED_WORDS, CHUNKS = range(STATISTI
 
 
 def meteor(statistics: Any) -> Any:
-    """Of one row of statistics, or of an array with the statistics on its first axis."""
+    """Scores one row of statistics, or an array with the statistics on its first axis."""
     tiny = 1e-300  # nothing matched, or nothing written, scores 0
     precision = statistics[MATCHED] / (statistics[LENGTH] + tiny)
     recall = statistics[REF_MATCHED] / (statistics[REF_LENGTH] + tiny)

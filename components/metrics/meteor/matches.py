@@ -31,7 +31,7 @@ kernel = cached_kernel(nogil=True)
 
 
 def helper(function: Function) -> Function:
-    """Compiled for kernels only, which is quicker: it can't be called from Python."""
+    """Compiles it for kernels only, which is quicker: it can't be called from Python."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, njit(error_model="numpy", **options)(function))
 
@@ -111,7 +111,7 @@ def find_matches(
     links: Table,
     matches: Table,
 ) -> tuple[Table, int]:
-    """In the order in which the search must try them: by place in the reference, then by kind."""
+    """Lists them as the search must try them: by place in the reference, and then by kind."""
     identical = len(caption) == len(reference)  # and then only exact matches count
     for at in range(len(caption)):
         identical = identical and caption[at] == reference[at]

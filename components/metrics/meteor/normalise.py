@@ -32,7 +32,7 @@ _KEEP_THEIR_PERIOD, _KEEPS_IT_BEFORE_A_NUMBER = ("v.", "vs.", "rev."), "pp."
 
 
 def normalise(words: Sequence[str]) -> Sequence[str]:
-    """words: as `tokenize` gives them."""
+    """Takes words as `tokenize` gives them."""
     if (joined := "".join(words)).isascii() and joined.isalnum():
         return words
     # The jar takes the letters of most scripts for symbols, so any two sentences would match.
