@@ -39,9 +39,10 @@ def cosines(table: Path, exact: Path) -> np.ndarray:
     """Of each stored frame with the peer's."""
     dataset = load_dataset(table)
     features = override_features(load_feature_set("siglip"), {"frames": {"method": "uniform"}})
-    stored, theirs = ensure_features(dataset, dataset.clips, features), np.load(exact)
+    splits, theirs = ensure_features(dataset, dataset.clips, features).splits, np.load(exact)
     pairs = [
         (own.values, theirs[stored.clips[place].video.stem])
+        for stored in splits.values()
         for place, own in read_entries(stored.entries["image"])
     ]
     ours, exact = (torch.from_numpy(np.concatenate(side)) for side in zip(*pairs, strict=True))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ with lazy_imports():
 AnyPath = str | os.PathLike[str]
 Settings = Mapping[str, Any] | Iterable[str]
 
+_QUIETENED = ("mlflow", "ray.data", "ray.train", "ray.tune")
 _one_at_a_time = threading.RLock()  # since the environment is the whole process's
 
 
@@ -26,6 +28,8 @@ def call(home: AnyPath | None = None) -> Iterator[None]:
     """Runs the block with this home, and then undoes what it did to the process's settings."""
     with _one_at_a_time:
         variables, silenced = dict(os.environ), logging.root.manager.disable
+        loggers = [logging.getLogger(name) for name in _QUIETENED if name in sys.modules]
+        levels = [logger.level for logger in loggers]
         try:
             if home is not None:
                 os.environ["REELCAP_HOME"] = os.fspath(home)
@@ -33,6 +37,8 @@ def call(home: AnyPath | None = None) -> Iterator[None]:
                 yield
         finally:
             logging.disable(silenced)
+            for logger, level in zip(loggers, levels, strict=True):
+                logger.setLevel(level)
             for name in os.environ.keys() - variables.keys():
                 del os.environ[name]
             os.environ.update(variables.items() - os.environ.items())

@@ -1,7 +1,6 @@
 """Running jobs as Ray Tune trials, on actors that are reused, with ASHA if wanted."""
 
 import io
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, redirect_stdout
@@ -10,7 +9,7 @@ from typing import Any
 
 from components.base.lazy import lazy_imports
 from infra.ray.budget import Pool
-from infra.ray.runtime import is_verbose, start_ray, worker_settings
+from infra.ray.runtime import is_verbose, quieten, start_ray, worker_settings
 from infra.ray.sharing import ray_storage
 from tuning.jobs import MESSAGE, PROPOSAL, Content, Job, Listener, Message, Proposal, Work
 
@@ -44,7 +43,7 @@ def run_trials(
         "TUNE_GLOBAL_CHECKPOINT_S": "86400",  # the ledger is what a sweep resumes from
         "TUNE_MAX_PENDING_TRIALS_PG": str(pool.workers),
     }
-    logging.getLogger("ray.tune").setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
+    quieten("ray.tune")
     # A trial needs some resource, and one that starts Ray Train's workers may take no CPU.
     resources: dict[str, float] = (
         {"CPU": pool.cpus, "GPU": pool.gpus} if pool.cpus else {"memory": 2**20}

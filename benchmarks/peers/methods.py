@@ -5,7 +5,10 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 
 from benchmarks.peers.plain import PAD, START, Attention, cross_entropy
-from components.models import config as configs
+from components.methods.bottleneck_fusion.config import BottleneckFusionConfig
+from components.methods.retrieval_guided.config import RetrievalGuidedConfig
+from components.methods.semantic_guidance.config import SemanticGuidanceConfig
+from components.methods.stacked_lstm.config import StackedLSTMConfig
 
 
 def blocks(width: int, heads: int, count: int) -> nn.ModuleList:
@@ -25,7 +28,7 @@ def last_state(lstm: nn.LSTM, inputs: Tensor, tokens: Tensor) -> Tensor:
 
 
 class PlainStackedLSTM(nn.Module):
-    def __init__(self, config: configs.StackedLSTMConfig, widths: list[int], words: int) -> None:
+    def __init__(self, config: StackedLSTMConfig, widths: list[int], words: int) -> None:
         super().__init__()
         width, self.share = config.width, config.cross_entropy_share
         self.first, self.second = (
@@ -52,9 +55,7 @@ class PlainStackedLSTM(nn.Module):
 
 
 class PlainBottleneckFusion(nn.Module):
-    def __init__(
-        self, config: configs.BottleneckFusionConfig, widths: list[int], words: int
-    ) -> None:
+    def __init__(self, config: BottleneckFusionConfig, widths: list[int], words: int) -> None:
         super().__init__()
         width, heads, self.late = config.width, config.heads, config.fusion_layer - 1
         self.projections = nn.ModuleList(nn.Linear(own, width) for own in widths)
@@ -97,9 +98,7 @@ class PlainBottleneckFusion(nn.Module):
 class PlainSemanticGuidance(nn.Module):
     """Its references are other captions of the batch, which cost what a clip's own would."""
 
-    def __init__(
-        self, config: configs.SemanticGuidanceConfig, widths: list[int], words: int
-    ) -> None:
+    def __init__(self, config: SemanticGuidanceConfig, widths: list[int], words: int) -> None:
         super().__init__()
         width, self.references = config.width, config.metric_references
         self.project, self.dropout = nn.Linear(sum(widths), width), nn.Dropout(config.dropout)
@@ -127,9 +126,7 @@ class PlainSemanticGuidance(nn.Module):
 class PlainRetrievalGuided(nn.Module):
     """Its retrieved sentences are other captions of the batch."""
 
-    def __init__(
-        self, config: configs.RetrievalGuidedConfig, widths: list[int], words: int
-    ) -> None:
+    def __init__(self, config: RetrievalGuidedConfig, widths: list[int], words: int) -> None:
         from transformers import GPT2Config, GPT2LMHeadModel
 
         super().__init__()

@@ -6,7 +6,6 @@ a worker without limit, and wait for ever for a node that never returns.
 """
 
 import contextlib
-import logging
 import pickle
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -22,7 +21,7 @@ from infra.process import tune_process
 from infra.ray import budget, cluster
 from infra.ray.budget import Pool
 from infra.ray.pool_watch import report_for_duty, watching_pools
-from infra.ray.runtime import is_local, is_verbose, reason_of, worker_settings
+from infra.ray.runtime import is_local, quieten, reason_of, worker_settings
 from infra.ray.sharing import require_shared
 
 with lazy_imports():
@@ -96,7 +95,7 @@ def _round(
     stages: Sequence[StageFactory[T]],
     pools: Sequence[Pool],
 ) -> Generator[tuple[int, list[T]]]:
-    logging.getLogger("ray.data").setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
+    quieten("ray.data")
 
     rows = list(batches.items())
     size = len(rows) // (_BLOCKS_PER_WORKER * pools[0].workers)

@@ -1,7 +1,7 @@
 """Ending pools of Ray Data actors that would otherwise wait for ever, on a cluster.
 
-That happens when a worker's node is gone, or when two jobs start at once and each gets the
-resources that the other's second pool needs.
+That happens when a dead worker has nowhere to start again, or when two jobs start at once and each
+gets the resources that the other's second pool needs.
 """
 
 import random
@@ -19,7 +19,7 @@ with lazy_imports():
     from ray.util.queue import Queue
 
 
-_SECONDS_BETWEEN_LOOKS = 1.0
+_SECONDS_BETWEEN_LOOKS = 0.5
 _LEAST_SECONDS_FOR_ALL_POOLS = 120  # from the first worker's start
 
 
@@ -48,20 +48,40 @@ def watching_pools(pools: int) -> Iterator[Any]:
         roll.shutdown(force=True)
 
 
+class _Watched:
+    """A worker, which is asked again and again whether it is there."""
+
+    def __init__(self, handle: Any, node: str, pool: int) -> None:
+        self.handle, self.node, self.pool = handle, node, pool
+        self._silences, self._question = 0, self._ask()
+
+    def is_being_restarted(self) -> bool:
+        """One that is busy answers late, and one that Ray Data has dismissed is simply dead."""
+        if ray.wait([self._question], timeout=0)[0]:
+            try:
+                ray.get(self._question)
+                self._silences = 0
+            except ray.exceptions.RayError as error:
+                self._silences += isinstance(error, ray.exceptions.ActorUnavailableError)
+            self._question = self._ask()
+        return self._silences > 1  # a dismissal may look so once
+
+    def _ask(self) -> Any:
+        return self.handle.__ray_ready__.options(max_task_retries=0).remote()
+
+
 def _watch(roll: Any, pools: int, finished: threading.Event) -> None:
-    workers: list[Any] = []
-    nodes, staffed = set[str](), set[int]()
+    workers: list[_Watched] = []
     # The limit varies, so that two jobs don't give up and meet again in the same moment.
     limit, waiting_since = random.uniform(1, 2) * _LEAST_SECONDS_FOR_ALL_POOLS, time.monotonic()
     is_over = is_stuck = False
     while not is_over:
         is_over = finished.wait(_SECONDS_BETWEEN_LOOKS)
-        waiting_since = waiting_since if staffed else time.monotonic()
-        for worker, node, pool in roll.get_nowait_batch(roll.qsize()):
-            workers.append(worker)
-            nodes.add(node)
-            staffed.add(pool)
-        is_stuck |= len(staffed) < pools and time.monotonic() - waiting_since > limit
-        is_stuck |= not nodes.issubset(living_nodes())
+        waiting_since = waiting_since if workers else time.monotonic()
+        workers += (_Watched(*worker) for worker in roll.get_nowait_batch(roll.qsize()))
+        is_short = len({worker.pool for worker in workers}) < pools
+        is_stuck |= is_short and time.monotonic() - waiting_since > limit
+        is_stuck |= not {worker.node for worker in workers} <= living_nodes().keys()
+        is_stuck |= any(worker.is_being_restarted() for worker in workers)
         while workers and (is_stuck or is_over):
-            ray.kill(workers.pop(), no_restart=True)
+            ray.kill(workers.pop().handle, no_restart=True)

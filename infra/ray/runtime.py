@@ -6,6 +6,7 @@ Ray reads its settings when it is imported, so it is imported lazily, after `con
 import atexit
 import contextlib
 import functools
+import importlib
 import logging
 import os
 import re
@@ -67,6 +68,12 @@ def is_verbose() -> bool:
     return logging.getLogger("reelcap").isEnabledFor(logging.DEBUG)
 
 
+def quieten(package: str) -> None:
+    """Hides the logs of one of Ray's libraries, unless they are asked for."""
+    importlib.import_module(package)  # first, since that sets its level
+    logging.getLogger(package).setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
+
+
 def is_local() -> bool:
     """Returns whether the work is for a private Ray, and not for a cluster or a Ray of
     the user's.
@@ -110,6 +117,8 @@ def configure_ray() -> None:
             "Set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0, or start Ray yourself."
         )
     os.environ.update(settings)
+    if not is_verbose():  # Ray's core would log an error of each pool that Ray Data starts
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
 
 
 def start_ray() -> None:

@@ -1,6 +1,5 @@
 """Running one function on several workers under Ray Train, and hearing from it as it goes."""
 
-import logging
 import pickle
 import signal
 import time
@@ -16,9 +15,9 @@ from components.base.progress import note
 from infra.process import TRAINER_ENVIRONMENT
 from infra.ray import budget, cluster
 from infra.ray.runtime import (
-    is_verbose,
     keeping_handler,
     on_node,
+    quieten,
     reason_of,
     start_ray,
     worker_settings,
@@ -84,7 +83,7 @@ def _fits(workers: int, on_gpus: bool, room: budget.Resources) -> bool:
 def _run_once(
     work: Callable[[Send], None], pool: budget.Pool, receive: Send, awaited: type | tuple[()]
 ) -> None:
-    logging.getLogger("ray.train").setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
+    quieten("ray.train")
     messages = Queue(actor_options=on_node(ray.get_runtime_context().get_node_id()))
 
     def send(message: Any) -> None:

@@ -88,7 +88,7 @@ def test_a_corpus_over_the_limit_or_missing_is_refused(tmp_path, monkeypatch):
 
 
 def test_the_nearest_sentence_comes_first_unless_it_is_the_clips_own():
-    corpus = with_corpus(CLIPS).corpus
+    corpus = with_corpus(CLIPS).assets
     stranger, owner, raw = corpus.nearest([SENTENCES[1]] * 3, ["new", "clip1", "/a/clip1.mp4"], 3)
     assert stranger[0] == (SENTENCES[1], pytest.approx(1, abs=1e-5))
     assert owner[:2] == raw[:2] == stranger[1:]
@@ -103,7 +103,7 @@ def test_a_large_corpus_gets_an_approximate_index_that_finds_nearly_the_same(tmp
     assert np.array_equal(exact, np.argsort(-vectors[:200] @ vectors.T)[:, :5])
 
     monkeypatch.setattr(index, "MOST_EXACT", 10_000)
-    network = with_corpus(CLIPS).corpus.network
+    network = with_corpus(CLIPS).assets.network
     Corpus([""] * len(vectors), {}, network, index.build_index(vectors)).save(tmp_path)
     loaded = Corpus.load(tmp_path).index
     found = loaded.search(vectors[:200], 5)[1]

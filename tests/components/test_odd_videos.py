@@ -211,8 +211,8 @@ def test_what_is_no_video_says_what_it_is(tmp_path, monkeypatch):
 
 def peak_megabytes(path):
     code = (
-        "import sys, pathlib; from components.keyframes import config, picking;"
-        "picked = picking.PickedFrames(pathlib.Path(sys.argv[1]), config.FrameRule());"
+        "import sys, pathlib; from components.keyframes import picking;"
+        "picked = picking.PickedFrames(pathlib.Path(sys.argv[1]), picking.FrameRule());"
         "sum(1 for _ in picked.pictures());"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )

@@ -20,7 +20,6 @@ from workflows.commands.extract import extract
 from workflows.config.presets import load_feature_set
 from workflows.features import video_pipeline
 from workflows.features.extraction import ensure_features
-from workflows.features.stored import StoredClips
 
 
 def counts(report):
@@ -134,7 +133,7 @@ def test_only_training_clips_are_augmented_and_steps_cycle_through_the_views(sha
 
     dataset = load_dataset(shapes)
     found = ensure_features(dataset, dataset.clips, replace(load_feature_set(tiny_set), augment=2))
-    assert not StoredClips.of(found, "val").augmented
-    clips = StoredClips.of(found, "train").load(FeatureMemory(CPU))
+    assert not found.splits["val"].augmented
+    clips = found.splits["train"].load(FeatureMemory(CPU))
     plain, first, second, again = (clips.batch([0, 1], v).streams["image"].values for v in range(4))
     assert plain.equal(again) and not plain.allclose(first) and not first.allclose(second)
