@@ -26,7 +26,11 @@ def main(samples: Samples) -> None:
         videos = heard if kind == "audio" else expand_videos([samples.msvd])
         stream = Stream(network, kind=kind, count=1 if kind == "motion" else None)
         features = pinned(FeatureSet("one", {"s": stream}, FrameRule("uniform", 2)))
-        jobs, steps, times = FrameStage(features)([VideoJob(v, ("s",)) for v in videos]), [], []
+        jobs, steps, times = (
+            FrameStage.for_features(features)([VideoJob(v, ("s",)) for v in videos]),
+            [],
+            [],
+        )
         for precision in ("fp32", "int8"):
             own = replace(features.streams["s"], precision=precision)
             stage = NetworkStage(replace(features, streams={"s": own}))

@@ -1,14 +1,19 @@
 """The engine for one or more workers, on DeepSpeed."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
 import deepspeed
 import torch
-from deepspeed.utils import safe_get_full_optimizer_state, safe_set_full_optimizer_state
+from deepspeed.utils import (
+    safe_get_full_optimizer_state,
+    safe_set_full_fp32_param,
+    safe_set_full_optimizer_state,
+)
 from torch import Tensor, nn
 
 from components.training.config import TrainConfig
-from components.training.engine import Engine, OptimizerState
+from components.training.engine import ComputeLoss, Engine, OptimizerState
 
 
 class _Objective(nn.Module):
@@ -18,7 +23,7 @@ class _Objective(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, compute_loss: Callable[[], Tensor]) -> Tensor:
+    def forward(self, compute_loss: ComputeLoss) -> Tensor:
         return compute_loss()
 
 
@@ -28,11 +33,13 @@ class DeepSpeedEngine(Engine):
     def __init__(self, model: nn.Module, config: TrainConfig) -> None:
         super().__init__(model, config)
         self.rank, self.workers = torch.distributed.get_rank(), torch.distributed.get_world_size()
-        self._sharded = config.zero_stage > 0
+        self._sharded, self._shards_weights = config.zero_stage > 0, config.zero_stage == 3
+        self._parts = config.accumulate
         # On a CPU, DeepSpeed would otherwise spend a minute compiling C++, or fail without g++.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         settings = {
             "train_micro_batch_size_per_gpu": 1,
+            "gradient_accumulation_steps": config.accumulate,
             "gradient_clipping": config.clip_norm,
             "zero_optimization": {"stage": config.zero_stage, "reduce_bucket_size": 2**24},
             "zero_allow_untested_optimizer": True,
@@ -42,6 +49,20 @@ class DeepSpeedEngine(Engine):
         )
         # A lone worker would copy every gradient twice, to exchange it with itself.
         self._deepspeed.enable_backward_allreduce = self._sharded or self.workers > 1
+
+    def whole_weights(self, frozen_too: bool = True) -> AbstractContextManager[object]:
+        weights = self._model.parameters() if frozen_too else self._parameters.values()
+        gathered: AbstractContextManager[object] = deepspeed.zero.GatheredParameters(
+            list(weights), enabled=self._shards_weights
+        )
+        return gathered
+
+    def finish(self) -> None:
+        if self._shards_weights:
+            with self.whole_weights():
+                whole = [weights.data.clone() for weights in self._model.parameters()]
+            for weights, values in zip(self._model.parameters(), whole, strict=True):
+                weights.data = values
 
     def sum_over_workers(self, values: Tensor) -> Tensor:
         torch.distributed.all_reduce(values)
@@ -60,9 +81,15 @@ class DeepSpeedEngine(Engine):
         if not self._sharded:
             return super().load_state(weights, state)
         # The shards' state exists only after a step, so take one that changes nothing.
-        self.step(lambda: 0 * torch.stack([p.sum() for p in self._parameters.values()]).sum(), 0.0)
-        self._model.load_state_dict(weights)
-        self._deepspeed.optimizer.refresh_fp32_params()
+        self.step([self._no_loss] * self._parts, 0.0)
+        if self._shards_weights:
+            for name, parameter in self._parameters.items():
+                safe_set_full_fp32_param(parameter, weights[name].to(parameter.device))
+            with deepspeed.zero.GatheredParameters(list(self._parameters.values()), 0):
+                self._model.load_state_dict(weights)
+        else:
+            self._model.load_state_dict(weights)
+            self._deepspeed.optimizer.refresh_fp32_params()
         for path, value in state.items():
             name, key = path.rsplit("/", 1)
             if key == "step":
@@ -74,10 +101,15 @@ class DeepSpeedEngine(Engine):
         """Under ZeRO, the optimiser has one flat parameter: this worker's shard."""
         return next(iter(self._optimizer.state.values()), {})
 
-    def _update(self, compute_loss: Callable[[], Tensor]) -> Tensor:
-        loss: Tensor = self._deepspeed(compute_loss)
-        self._deepspeed.backward(loss * self.workers)  # DeepSpeed averages over the workers
-        if not self._deepspeed.enable_backward_allreduce:
-            self._fill_unused_gradients()
-        self._deepspeed.step()
-        return loss
+    def _no_loss(self) -> Tensor:
+        return 0 * torch.stack([weights.sum() for weights in self._parameters.values()]).sum()
+
+    def _update(self, parts: Sequence[ComputeLoss]) -> Tensor:
+        losses = []
+        for compute_loss in parts:
+            losses.append((loss := self._deepspeed(compute_loss)).detach())
+            self._deepspeed.backward(loss * self.workers * len(parts))  # it takes their mean
+            if not self._deepspeed.enable_backward_allreduce:
+                self._fill_unused_gradients()
+            self._deepspeed.step()  # which waits for the last part
+        return torch.stack(losses).sum()

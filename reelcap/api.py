@@ -3,7 +3,8 @@
 All of them share these arguments:
 
 - `dataset` is a folder, an annotation file or a dataset's YAML. Any path may be an `s3://` address.
-- `model` is a model folder, an MLflow run id, or a `runs:/` or `models:/` URI.
+- `model` is a model folder, an MLflow run id, or a `runs:/` or `models:/` URI. To caption with no
+  training, it is "vlm", another such model's hub id or folder, or an OpenAI-compatible address.
 - `settings` are overrides, as in `{"train.epochs": 5}` or `["train.epochs=5"]`.
 - `home` is where features, models and runs are kept, in place of `REELCAP_HOME`.
 
@@ -45,7 +46,7 @@ Size = Literal["paper", "small"]
 
 
 def demo(*, settings: Settings | None = None, home: AnyPath | None = None) -> results.Demo:
-    """Generates 216 clips in the home, and trains and scores a model on them."""
+    """Captions three photographs with no training, then trains a model on 216 generated clips."""
     with call(home):
         return results.Demo.from_json(_demo.demo(overrides_in(settings)))
 

@@ -124,8 +124,10 @@ def study(result: Report, console: Console) -> None:
 
 
 def demo(result: Report, console: Console) -> None:
+    console.print("With no training, `reelcap caption vlm` says:")
+    captions(result["untrained"], console)
+    console.print("\nThen a small model was trained on drawn shapes and their sounds.")
     training(result, console)
-    console.print("The model sees the frames only, so it guesses the sound.")
     program = (
         "reelcap" if shutil.which("reelcap") else shlex.join([sys.executable, "-m", "reelcap"])
     )

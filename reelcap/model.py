@@ -62,7 +62,7 @@ class Model:
 def load(
     model: AnyPath, *overrides: str, settings: Settings | None = None, home: AnyPath | None = None
 ) -> Model:
-    """Loads a model folder, an MLflow run id or a `models:/` URI.
+    """Loads a model folder, an MLflow run id or a `models:/` URI, or with "vlm" a pretrained model.
 
     Overrides are given as `"decode.beam=3"`, or in `settings` as `{"decode.beam": 3}`. A model that
     can't be loaded raises `reelcap.InputError`.

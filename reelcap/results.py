@@ -247,8 +247,9 @@ class Training(Evaluation):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Demo(Training):
-    """The demo's training, and the folder of the clips that it generated."""
+    """The demo's captions with no training, its training, and the folder of the clips for that."""
 
+    untrained: list[Row]
     dataset: str
 
     def print_to(self, console: Console) -> None:

@@ -147,7 +147,7 @@ class CaptionerContract:
     def test_every_parameter_gets_a_gradient(self) -> None:
         for bf16 in (False, True):
             batch = whole_batch(model := self.build())
-            Engine(model, QUICK).step(partial(model.loss, batch), 0.01)  # adapters start at zero
+            Engine(model, QUICK).step([partial(model.loss, batch)], 0.01)  # adapters start at 0
             with autocast(CPU, bf16):
                 loss = model.loss(batch)
             torch.autograd.backward(loss)

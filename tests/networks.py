@@ -107,3 +107,100 @@ def image_captioner():
     )
     network = transformers.VisionEncoderDecoderModel(config)
     return network, tokenizer, transformers.ViTImageProcessor(**SQUARE)
+
+
+def chat_tokenizer(picture, **marks):
+    """Returns a tokenizer of bytes and a few words, and a template that writes `picture`."""
+    tokenizer = tokenizers.ByteLevelBPETokenizer()
+    specials = ["<pad>", "<turn>", "<end>", *marks.values()]
+    tokenizer.train_from_iterator([f" {s}" for s in SENTENCES], 330, 1, False, specials)
+    wrapped = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer._tokenizer,
+        eos_token="<end>",
+        pad_token="<pad>",
+        extra_special_tokens=marks,
+    )
+    template = (
+        "{% for turn in messages %}<turn>{{ turn.role }}: {% for part in turn.content %}"
+        f"{{% if part.type == 'image' %}}{picture}{{% else %}}{{{{ part.text }}}}{{% endif %}}"
+        "{% endfor %}<end>{% endfor %}{% if add_generation_prompt %}<turn>assistant:{% endif %}"
+    )
+    return wrapped, template
+
+
+def decoder_sizes(tokenizer):
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 8}
+    ends = {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 0}
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2}
+    return heads | ends | sizes | {"vocab_size": len(tokenizer), "initializer_range": 0.2}
+
+
+@saved_once
+def smolvlm():
+    tokenizer, template = chat_tokenizer(
+        "<image>",
+        image_token="<image>",
+        fake_image_token="<fake_token_around_image>",
+        global_image_token="<global-img>",
+    )
+    config = transformers.SmolVLMConfig(
+        vision_config=VISION | {"patch_size": 8, "initializer_range": 0.2},
+        text_config=decoder_sizes(tokenizer) | {"model_type": "llama"},
+        image_token_id=tokenizer.image_token_id,
+        scale_factor=2,
+        pad_token_id=0,
+    )
+    pictures = transformers.SmolVLMImageProcessor(
+        size={"longest_edge": 32}, max_image_size={"longest_edge": 32}
+    )
+    processor = transformers.SmolVLMProcessor(
+        pictures, tokenizer, transformers.SmolVLMVideoProcessor(), 4, template
+    )
+    return transformers.SmolVLMForConditionalGeneration(config), processor
+
+
+def _qwen(family, videos, vision, rope):
+    marks = {"image_token": "<|image_pad|>", "video_token": "<|video_pad|>"}
+    marks |= {"vision_start_token": "<|vision_start|>", "vision_end_token": "<|vision_end|>"}
+    tokenizer, template = chat_tokenizer("<|vision_start|><|image_pad|><|vision_end|>", **marks)
+    rope |= {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 1, 1]}
+    config = getattr(transformers, f"{family}Config")(
+        text_config=decoder_sizes(tokenizer) | {"rope_parameters": rope},
+        vision_config={"depth": 2, "num_heads": 2, "patch_size": 14} | vision,
+        **{f"{name}_id": tokenizer.convert_tokens_to_ids(mark) for name, mark in marks.items()},
+    )
+    size = {"shortest_edge": 28 * 28, "longest_edge": 56 * 56}
+    processor = getattr(transformers, f"{family}Processor")(
+        transformers.Qwen2VLImageProcessor(size=size), tokenizer, videos, chat_template=template
+    )
+    return getattr(transformers, f"{family}ForConditionalGeneration")(config), processor
+
+
+@saved_once
+def qwen2_vl():
+    videos = transformers.Qwen2VLVideoProcessor()
+    return _qwen("Qwen2VL", videos, {"embed_dim": 16, "hidden_size": 32}, {})
+
+
+@saved_once
+def qwen3_vl():
+    vision = {"hidden_size": 16, "intermediate_size": 16, "out_hidden_size": 32}
+    vision |= {"deepstack_visual_indexes": [0], "num_position_embeddings": 16}
+    videos = transformers.Qwen3VLVideoProcessor()
+    return _qwen("Qwen3VL", videos, vision, {"mrope_interleaved": True})
+
+
+@saved_once
+def llava():
+    tokenizer, template = chat_tokenizer("<image>", image_token="<image>")
+    config = transformers.LlavaConfig(
+        vision_config=transformers.CLIPVisionConfig(**VISION),
+        text_config=transformers.LlamaConfig(**decoder_sizes(tokenizer)),
+        image_token_id=tokenizer.image_token_id,
+        vision_feature_layer=-1,
+    )
+    pictures = transformers.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=SQUARE["size"])
+    processor = transformers.LlavaProcessor(
+        pictures, tokenizer, 16, "default", template, num_additional_image_tokens=1
+    )
+    return transformers.LlavaForConditionalGeneration(config), processor

@@ -68,8 +68,8 @@ VARIANTS = {
 }
 
 
-# A method that has no entry above is tested with its defaults.
-VARIANTS |= {f"{method}/default": {} for method in shipped_recipes().keys() - TINY.keys()}
+# A method that has no entry above is tested with its defaults. `vlm` takes visual tokens only.
+VARIANTS |= {f"{method}/default": {} for method in shipped_recipes().keys() - {*TINY, "vlm"}}
 
 
 def with_corpus(clips):

@@ -71,6 +71,14 @@ class Batch:
     clip_ids: Sequence[str]
     streams: dict[str, Steps]
 
+    def only(self, rows: list[int]) -> "Batch":
+        """Returns these of its clips."""
+        streams = {
+            name: Steps(values[rows], lengths[rows], None if seconds is None else seconds[rows])
+            for name, (values, lengths, seconds) in self.streams.items()
+        }
+        return Batch([self.clip_ids[row] for row in rows], streams)
+
 
 @dataclass(frozen=True)
 class CaptionedBatch(Batch):

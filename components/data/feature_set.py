@@ -4,7 +4,6 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from components.base.digest import digest
@@ -14,23 +13,24 @@ from components.settings.base import Settings, bounded
 # Raise this when the same pictures and network could give other features.
 _EXTRACTOR_VERSION = 1
 
-Kind = Literal["image", "motion", "flow", "audio", "objects", "descriptions"]
+Kind = Literal["image", "motion", "flow", "audio", "objects", "descriptions", "tokens"]
 # The options that each kind takes, with their defaults.
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "image": {},
+    "image": {"count": None},  # with one, it takes so many even frames in place of the set's
     "motion": {"count": 4, "seconds": 4.0},
     "flow": {"count": 4, "seconds": 4.0},
     "audio": {"count": 32, "seconds": 1.0},
     "objects": {},
     "descriptions": {"count": 5, "prompt": None, "word_vectors": None},
+    "tokens": {},
 }
-_AUGMENTED_KINDS = ("image", "motion", "flow", "objects")
+_AUGMENTED_KINDS = ("image", "motion", "flow", "objects", "tokens")
 
 
 class Features(NamedTuple):
     """One clip's stream. It has no steps where the clip lacks it."""
 
-    values: NDArray[np.float32]  # (steps, width)
+    values: NDArray[Any]  # (steps, width), in float32; visual tokens are in float16
     seconds: list[float] | None = None  # of each step; published features have none
 
 
@@ -70,7 +70,11 @@ class Stream(Settings):
 
     @property
     def uses_keyframes(self) -> bool:
-        return self.kind not in ("motion", "audio")
+        return self.kind not in ("motion", "audio") and not self.takes_even_frames
+
+    @property
+    def takes_even_frames(self) -> bool:
+        return self.kind == "image" and self.count is not None
 
     @property
     def may_be_absent(self) -> bool:
@@ -80,7 +84,9 @@ class Stream(Settings):
         """Returns all that shapes its features."""
         names = ("network", "revision", "kind", "word_vectors_revision", "precision")
         given = {name: value for name, value in asdict(self).items() if name in names and value}
-        return {"revision": None} | given | {n: self.option(n) for n in _OPTIONS[self.kind]}
+        is_plain_image = self.kind == "image" and not self.takes_even_frames
+        options = {} if is_plain_image else {n: self.option(n) for n in _OPTIONS[self.kind]}
+        return {"revision": None} | given | options
 
 
 @dataclass(frozen=True)

@@ -25,14 +25,14 @@ class FeatureMemory:
     scratch: Path | None = None
     workers: int = 1  # that share this machine's memory
 
-    def allocate(self, steps: int, width: int) -> torch.Tensor:
-        share = 4 * steps * width / _SHARE_OF_FREE_MEMORY
+    def allocate(self, steps: int, width: int, dtype: str) -> torch.Tensor:
+        share = np.dtype(dtype).itemsize * steps * width / _SHARE_OF_FREE_MEMORY
         if self.device.type == "cuda" and share < torch.cuda.mem_get_info(self.device)[0]:
-            return torch.empty(steps, width, device=self.device)
+            return torch.empty(steps, width, dtype=getattr(torch, dtype), device=self.device)
         if share * self.workers < psutil.virtual_memory().available:
-            return torch.empty(steps, width)
+            return torch.empty(steps, width, dtype=getattr(torch, dtype))
         with tempfile.TemporaryFile(dir=self.scratch) as file:  # the mapping outlives its name
-            return torch.from_numpy(np.memmap(file, np.float32, "w+", shape=(steps, width)))
+            return torch.from_numpy(np.memmap(file, dtype, "w+", shape=(steps, width)))
 
 
 class StreamTable:
@@ -44,12 +44,13 @@ class StreamTable:
         width: int,
         clips: Iterable[tuple[int, Features]],
         memory: FeatureMemory,
+        dtype: str = "float32",
     ) -> None:
         """Takes each clip's position and features, in any order."""
         self._lengths = torch.tensor(lengths, dtype=torch.int64)
         self._starts = self._lengths.cumsum(0) - self._lengths
         self._device = memory.device
-        self.values = memory.allocate(sum(lengths), width)
+        self.values = memory.allocate(sum(lengths), width, dtype)
         starts, times, timed = self._starts.tolist(), np.zeros(sum(lengths), np.float32), True
         for position, (values, seconds) in clips:
             rows = slice(starts[position], starts[position] + len(values))
@@ -59,9 +60,9 @@ class StreamTable:
 
     @classmethod
     def from_features(cls, clips: Sequence[Features], memory: FeatureMemory) -> "StreamTable":
-        return cls(
-            [len(c.values) for c in clips], clips[0].values.shape[1], enumerate(clips), memory
-        )
+        lengths, first = [len(clip.values) for clip in clips], clips[0].values
+        dtype = "float16" if first.dtype == np.float16 else "float32"
+        return cls(lengths, first.shape[1], enumerate(clips), memory, dtype)
 
     @property
     def is_timed(self) -> bool:
@@ -81,7 +82,7 @@ class StreamTable:
         rows = (self._starts[chosen, None] + offsets).clamp(min=0)
         values = torch.nn.functional.embedding(rows.to(self.values.device), self.values)
         seconds = None if self._seconds is None else self._seconds[rows].to(self._device)
-        return Steps(values.to(self._device), lengths, seconds)
+        return Steps(values.to(self._device).float(), lengths, seconds)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from components.extractors.motion import frames_per_window, load_motion, load_mo
 from components.extractors.objects import load_objects, load_objects_preprocess
 from components.extractors.sampling import PictureReader
 from components.extractors.torchvision_hub import torchvision_name
+from components.extractors.visual_tokens import VisionTower, load_square_preprocess
 from components.extractors.weights import network_folder
 
 
@@ -25,6 +26,8 @@ def load_reader(stream: Stream) -> PictureReader | SoundReader:
         return PictureReader(stream, load_motion_preprocess(folder), window)
     if stream.kind == "descriptions":
         return PictureReader(stream, preprocess_for_describing)
+    if stream.kind == "tokens":
+        return PictureReader(stream, load_square_preprocess(folder))
     if stream.kind == "objects":
         return PictureReader(stream, load_objects_preprocess(folder))
     return PictureReader(stream, load_preprocess(folder))
@@ -38,6 +41,8 @@ def load_network(stream: Stream, device: torch.device) -> Embed:
         return load_motion(folder, device)
     if stream.kind == "descriptions":
         return Describer(stream, folder, device)
+    if stream.kind == "tokens":
+        return VisionTower(folder, device)
     return (load_objects if stream.kind == "objects" else load_embed)(folder, device)
 
 

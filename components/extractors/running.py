@@ -31,6 +31,8 @@ INT8_NETWORKS = (
     "google/vit-base-patch16-224",
     "microsoft/xclip-base-patch32",
     "openai/whisper-base",
+    "HuggingFaceTB/SmolVLM2-256M-Video-Instruct",
+    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct",
 )
 _IMAGE_VALUES = 3 * 224 * 224
 # On a CPU, a larger batch's activations no longer fit the cache.

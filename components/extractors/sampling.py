@@ -30,7 +30,7 @@ class PictureReader:
     @property
     def takes_other_frames(self) -> bool:
         """It is true if it takes frames beside those that the set's rule picks."""
-        return bool(self.window) or self.stream.kind == "flow"
+        return bool(self.window) or self.stream.kind == "flow" or self.stream.takes_even_frames
 
     @functools.cached_property
     def ignores_aspect(self) -> bool:
@@ -38,13 +38,16 @@ class PictureReader:
         if self.stream.kind == "flow":
             return False
         ramp = np.tile(np.arange(0, 256, 2, dtype=np.uint8)[:, None], (128, 1, 3))
-        square, wide = self.preprocess(ramp), self.preprocess(ramp.repeat(2, axis=1))
+        square, wide = (self.preprocess(p).float() for p in (ramp, ramp.repeat(2, axis=1)))
         tolerance = 0.05 * float(square.max() - square.min())
         return square.shape == wide.shape and float((square - wide).abs().max()) < tolerance
 
     def steps(self, video: PickedFrames) -> list[Step]:
         if self.window:
             return _windows(video.seconds, self.window, self.stream)
+        if self.stream.takes_even_frames:
+            frames = even_indices(len(video.seconds), self.stream.option("count"))
+            return [Step([frame], video.seconds[frame]) for frame in frames]
         moments = video.selection.moments
         if self.stream.kind == "descriptions":
             count = min(self.stream.option("count"), len(moments))

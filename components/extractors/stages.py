@@ -1,5 +1,6 @@
 """Extraction as two plain callables over a batch of videos: reading, then networks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from components.extractors.kinds import load_network, load_reader
 from components.extractors.pictures import augmented
 from components.extractors.running import NetworkRunner, precision_for
 from components.extractors.sampling import Gathering, PictureReader
+from components.extractors.visual_tokens import token_features
 from components.hardware.devices import best_device, is_out_of_memory
 from components.io.locations import Location
 from components.keyframes.picking import Hold, PickedFrames
@@ -40,12 +42,19 @@ class VideoJob:
         return Footage(self.video, self.span)
 
 
+# (a video, the streams that are wanted, a segment) -> their inputs, and any warning of damage
+ReadVideo = Callable[[Path, tuple[str, ...], Span | None], tuple[dict[str, Inputs], str | None]]
+
+
 class FrameStage:
     """Decodes each video once, and prepares its frames and sound for every stream."""
 
-    def __init__(self, features: FeatureSet) -> None:
-        threads = torch.get_num_threads()
-        self._read = Guarded(_VideoReader(features, threads))
+    def __init__(self, read: ReadVideo) -> None:
+        self._read = Guarded(read)
+
+    @classmethod
+    def for_features(cls, features: FeatureSet) -> "FrameStage":
+        return cls(_VideoReader(features, torch.get_num_threads()))
 
     def __call__(self, jobs: list[VideoJob]) -> list[VideoJob]:
         for job in jobs:
@@ -148,10 +157,11 @@ class NetworkStage:
 
     def _run(self, name: str, jobs: list[VideoJob]) -> None:
         given = [job.inputs[name] for job in jobs]
-        by_job = self._runners[self._features.source_of(name)[0]](
-            [inputs.values for inputs in given]
-        )
+        source = self._features.source_of(name)[0]
+        by_job = self._runners[source]([inputs.values for inputs in given])
         for job, inputs, values in zip(jobs, given, by_job, strict=True):
             if inputs.stretches:
                 values = torch.stack([values[row, a:b].mean(0) for row, a, b in inputs.stretches])
-            job.features[name] = Features(values.numpy(), inputs.seconds)
+            is_tokens = self._features.streams[source].kind == "tokens"
+            make = token_features if is_tokens else Features
+            job.features[name] = make(values.numpy(), inputs.seconds)

@@ -14,7 +14,6 @@ from components.io.files import fingerprint
 
 with lazy_imports():
     import timm
-    import torch
     import transformers
     from huggingface_hub import errors as hub_errors
     from huggingface_hub import snapshot_download, try_to_load_from_cache
@@ -35,7 +34,7 @@ def pinned(features: FeatureSet) -> FeatureSet:
 
 def network_folder(stream: Stream, text: bool = False) -> Path:
     """Returns the folder of the network's files, which with `text` include its tokenizer."""
-    text = text or stream.kind == "descriptions"
+    text = text or stream.kind in ("descriptions", "tokens")
     assert stream.network, "only a stream with a network has weights"
     if Path(stream.network).is_dir():
         folder = Path(stream.network)
@@ -53,14 +52,16 @@ def network_folder(stream: Stream, text: bool = False) -> Path:
     return folder
 
 
-def load_transformers(folder: Path, class_name: str, may_lack: tuple[str, ...] = ()) -> Any:
+def load_transformers(
+    folder: Path, class_name: str, may_lack: tuple[str, ...] = (), dtype: Any = "float32"
+) -> Any:
     """Loads it in eval mode. Its `lacking` lists the weights under `may_lack` that it lacks."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         network, report = getattr(transformers, class_name).from_pretrained(
             folder,
-            dtype=torch.float32,
+            dtype=dtype,
             use_safetensors=True,
             trust_remote_code=False,
             output_loading_info=True,

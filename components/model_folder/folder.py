@@ -20,6 +20,7 @@ from components.settings.validation import validate
 
 FORMAT_VERSION = 5
 MANIFEST, RECIPE, WEIGHTS = "model.json", "recipe.yaml", "weights.safetensors"
+ADAPTER = "adapter_model.safetensors"  # in place of the weights, in a tuned pretrained model
 # Any file that a model of version 4 may have. Later ones list their own.
 _FILES_OF_VERSION_4 = (
     *(RECIPE, WEIGHTS, "vocabulary.json", "neighbours.json", "neighbours.safetensors"),
@@ -79,7 +80,10 @@ def whole_model(folder: Location) -> Location:
 
 
 def is_model_folder(folder: Location) -> bool:
-    return all((whole_model(folder) / name).is_file() for name in (MANIFEST, RECIPE, WEIGHTS))
+    def has(name: str) -> bool:
+        return (whole_model(folder) / name).is_file()
+
+    return has(MANIFEST) and has(RECIPE) and (has(WEIGHTS) or has(ADAPTER))
 
 
 def require_intact(folder: Location) -> None:
@@ -132,8 +136,8 @@ def copy_model(source: Location, target: Location) -> None:
 
 
 def weights_digest(folder: Location) -> str:
-    folder = whole_model(folder)
-    return (_manifest(folder).files.get(WEIGHTS) or sha256_of(folder / WEIGHTS))[:16]
+    files = _manifest(folder := whole_model(folder)).files
+    return (files.get(WEIGHTS) or files.get(ADAPTER) or sha256_of(folder / WEIGHTS))[:16]
 
 
 def _move_in(folder: Location) -> None:
@@ -162,7 +166,8 @@ def _manifest(folder: Location) -> _Manifest:
     record = read_record(path, range(4, FORMAT_VERSION + 1), _REMEDY)
     manifest = validate(_Manifest, record, str(path))
     is_outside = any(name.startswith("/") or ".." in name.split("/") for name in manifest.files)
-    if is_outside or (manifest.format_version > 4 and not {RECIPE, WEIGHTS} <= set(manifest.files)):
+    is_whole = RECIPE in manifest.files and not {WEIGHTS, ADAPTER}.isdisjoint(manifest.files)
+    if is_outside or (manifest.format_version > 4 and not is_whole):
         raise damaged(path, _REMEDY)
     return manifest
 

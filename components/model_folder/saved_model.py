@@ -8,7 +8,6 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_model, save_model
 
 from components.base.digest import digest
 from components.base.errors import InputError
@@ -72,7 +71,7 @@ class SavedModel:
 
     def _write(self, folder: Path) -> None:
         try:
-            save_model(self.model, str(folder / WEIGHTS))
+            self.model.save_weights(folder / WEIGHTS)
             self.model.save_files(folder)
         except SafetensorError as error:  # which is how it reports a full disk
             raise OSError(str(error)) from None
@@ -84,14 +83,14 @@ class SavedModel:
     def _read(cls, folder: Path, device: torch.device) -> "SavedModel":
         recipe, features, widths, timestamps, version = Description.read(folder)
         kind = find_method(recipe.method).captioner()
-        tokenizer = kind.load_tokenizer(folder)
+        tokenizer = kind.load_tokenizer(folder, recipe.model)
         if version == 4 and isinstance(tokenizer, Vocabulary):
             tokenizer = SpacedVocabulary(tokenizer.words)
         model = kind(recipe.model, widths, tokenizer)
         model.standardise.keeps_seconds = timestamps
         try:
             model.load_files(folder)
-            load_model(model, folder / WEIGHTS)
+            model.load_weights(folder / WEIGHTS)
         except (SafetensorError, OSError, RuntimeError):
             raise damaged(folder, "Copy the model folder again.") from None
         if not model.standardise.scale.all():  # version 4 has no checksums, but this is never 0

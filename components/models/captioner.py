@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import torch
+from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
 from components.data.batch import Batch, CaptionedBatch, Captions
 from components.data.loaded_clips import LoadedClips
 from components.decoding.config import DecodeConfig
+from components.decoding.consensus import by_consensus
 from components.decoding.neighbours import Neighbours
 from components.decoding.search import DecodeState, search
 from components.layers.normalising import Standardise
@@ -99,7 +101,7 @@ class Captioner(nn.Module, ABC):
         return known.extended(sentences, config.min_word_count)
 
     @classmethod
-    def load_tokenizer(cls, folder: Path) -> Tokenizer:
+    def load_tokenizer(cls, folder: Path, config: Any) -> Tokenizer:
         """Reads the tokenizer from a model folder."""
         return Vocabulary.load(folder)
 
@@ -116,6 +118,14 @@ class Captioner(nn.Module, ABC):
     def load_pretrained(self) -> None:
         """Reads the weights that it starts from, unless all come from a model being fine-tuned."""
 
+    def save_weights(self, path: Path) -> None:
+        """Writes its weights to this file of a model folder."""
+        save_model(self, str(path))
+
+    def load_weights(self, path: Path) -> None:
+        """Reads what `save_weights` wrote."""
+        load_model(self, path)
+
     def save_files(self, folder: Path) -> None:
         """Writes all that it needs beside its weights to a model folder."""
         self.tokenizer.save(folder)
@@ -126,6 +136,12 @@ class Captioner(nn.Module, ABC):
         """Reads what `save_files` wrote beside the tokenizer."""
         if self.config.neighbours:
             self.neighbours = Neighbours.load(folder, self.tokenizer)
+
+    def captions(self, batch: Batch, config: Any, seed: int = 0) -> list[str]:
+        """Returns a caption for each clip: by consensus if it is on, and else from `generate`."""
+        if config.samples:
+            return list(map(self.tokenizer.decode, by_consensus(self, batch, config, seed)))
+        return self.generate(batch, config, seed)
 
     def generate(self, batch: Batch, config: Any, seed: int = 0) -> list[str]:
         """Returns a caption for each clip. Override it to choose words in another way."""

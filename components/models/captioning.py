@@ -7,7 +7,6 @@ import torch
 
 from components.data.loaded_clips import LoadedClips
 from components.decoding.config import DecodeConfig
-from components.decoding.consensus import by_consensus
 from components.models.captioner import Captioner
 
 _ROWS_PER_BATCH = {"cpu": 320, "cuda": 2048}
@@ -16,15 +15,12 @@ _ROWS_PER_BATCH = {"cpu": 320, "cuda": 2048}
 def generate_captions(
     model: Captioner, clips: LoadedClips, config: DecodeConfig, seed: int = 0
 ) -> Iterator[str]:
-    """Captions in fp32 everywhere, so that no caption depends on the machine's bf16 support."""
+    """It applies no autocast, so that no caption depends on the machine's bf16 support."""
     model.eval()
     config = replace(config, max_words=config.max_words * model.tokenizer.tokens_per_word)
     size = max(1, _ROWS_PER_BATCH[model.device.type] // (config.samples // 4 or config.beam))
     for start in range(0, len(clips), size):
         batch = clips.batch(range(start, min(start + size, len(clips))))
         with torch.inference_mode():
-            if config.samples:
-                captions = list(by_consensus(model, batch, config, seed))
-            else:
-                captions = model.generate(batch, config, seed)
+            captions = model.captions(batch, config, seed)
         yield from captions

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from components.base.progress import note_once
+from components.data.feature_set import FeatureSet
 from components.settings.base import Settings, bounded
 from components.text.word_vectors import word_vector_width
 
@@ -24,6 +25,14 @@ class ModelConfig(Settings):
     def resolved(self) -> Self:
         """Returns itself with the files that it names checked, and named as any worker must."""
         return self
+
+    def pinned(self) -> Self:
+        """Returns itself with the revisions of its networks, which may have to be downloaded."""
+        return self
+
+    def feature_set(self, features: FeatureSet) -> FeatureSet:
+        """Returns the chosen set, with any stream that the model itself decides."""
+        return features
 
     def remarks(self, streams: Collection[str]) -> list[str]:
         """Returns what the user should be told before training on these streams."""

@@ -35,8 +35,16 @@ def parse_overrides(overrides: Overrides) -> Tree:
         key, equals, text = override.partition("=")
         if not equals or not key:
             raise InputError(f"{override!r} is not a setting. Write key=value, as in seed=1.")
-        tree = merge(tree, nested({key: _parse_yaml(text, override)}))
+        is_text = key.rpartition(".")[2] == "prompt" and text != "null"
+        value = _as_text(text) if is_text else _parse_yaml(text, override)
+        tree = merge(tree, nested({key: value}))
     return tree
+
+
+def _as_text(text: str) -> str:
+    """A prompt is taken as typed, colons and all. Only quotes around all of it are dropped."""
+    quoted = re.fullmatch(r"\"([^\"]*)\"|'([^']*)'", text)
+    return quoted[1] or quoted[2] or "" if quoted else text
 
 
 class _Loader(yaml.SafeLoader):

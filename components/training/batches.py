@@ -42,6 +42,8 @@ class CaptionBatches:
         self._group_starts = np.flatnonzero(place_in_clip % group_size == 0)
         # Counted from the captions, so that clips with one caption each still fill a step.
         steps = max(math.ceil(len(encoded) / config.batch_captions), config.least_steps_per_epoch)
+        if config.batch_clips:
+            steps = max(steps, math.ceil(len(self._group_starts) / config.batch_clips))
         self.steps_per_epoch = min(steps, len(self._group_starts))
 
     def epoch(self, seed: Sequence[int]) -> list[list[Group]]:

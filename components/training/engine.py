@@ -1,6 +1,7 @@
 """The loop's backward pass, step and optimiser state; and the plain PyTorch way to do them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from components.training.config import TrainConfig
 
 # By "parameter name/state name", whole and unsharded, so that any engine can take it over.
 OptimizerState = dict[str, Tensor]
+ComputeLoss = Callable[[], Tensor]
 
 
 class Engine:
@@ -22,11 +24,21 @@ class Engine:
         self._optimizer = _make_optimizer(self._parameters.values(), config)
         self._clip_norm = config.clip_norm
 
-    def step(self, compute_loss: Callable[[], Tensor], learning_rate: float) -> Tensor:
-        """Makes one update, on the sum of all workers' losses. Returns this worker's."""
+    def step(self, parts: Sequence[ComputeLoss], learning_rate: float) -> Tensor:
+        """Makes one update, on the sum of all workers' losses. Returns this worker's.
+
+        That has `train.accumulate` parts, each of which is done with before the next is computed.
+        """
         for group in self._optimizer.param_groups:
             group["lr"] = learning_rate
-        return self._update(compute_loss).detach()
+        return self._update(parts)
+
+    def whole_weights(self, frozen_too: bool = True) -> AbstractContextManager[object]:
+        """Every worker must enter this. Within it, each can read weights that are sharded."""
+        return nullcontext()
+
+    def finish(self) -> None:
+        """Every worker must call this. It leaves the model's weights whole."""
 
     def sum_over_workers(self, values: Tensor) -> Tensor:
         return values
@@ -48,15 +60,17 @@ class Engine:
             whole["state"].setdefault(numbers[name], {})[key] = value
         self._optimizer.load_state_dict(whole)
 
-    def _update(self, compute_loss: Callable[[], Tensor]) -> Tensor:
-        loss = compute_loss()
-        torch.autograd.backward(loss)
+    def _update(self, parts: Sequence[ComputeLoss]) -> Tensor:
+        losses = []
+        for compute_loss in parts:
+            torch.autograd.backward(loss := compute_loss())
+            losses.append(loss.detach())
         self._fill_unused_gradients()
         if self._clip_norm:
             nn.utils.clip_grad_norm_(self._parameters.values(), self._clip_norm, foreach=True)
         self._optimizer.step()
         self._optimizer.zero_grad()
-        return loss
+        return torch.stack(losses).sum()
 
     def _fill_unused_gradients(self) -> None:
         """As an exchange between workers does, so that their number changes nothing."""

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from components.base.errors import InputError
 from components.data.loaded_clips import LoadedClips
-from components.hardware.devices import autocast
+from components.hardware.devices import autocast, full_precision
 from components.io.locations import Location
 from components.models.captioner import Captioner, Phase
 from components.training.batches import CaptionBatches, Group
@@ -76,7 +76,8 @@ class Trainer:
         self._engine = make_engine(model, config)
         self.is_first = self._engine.rank == 0
         self._validation = None
-        if validation and self.is_first:
+        self._validates = bool(validation) and config.validates
+        if validation and self._validates and self.is_first:
             self._validation = Validation(validation, model.tokenizer, config)
         self._precision = training_precision(model, config)
         self._position = Position()
@@ -97,6 +98,7 @@ class Trainer:
             tell(EpochDone(position.epochs, first_step, losses, metrics))
             if checkpoint and position.epochs < len(epochs):
                 self._save(checkpoint)
+        self._engine.finish()
         chosen = position.epochs
         if clearly_better(position.best_cider, position.last_cider):
             self._average.model.load_state_dict(self._best, strict=False)
@@ -113,7 +115,7 @@ class Trainer:
                 yield _Epoch(phase, range(start, min(start + per_epoch, steps)), steps)
 
     def _train_epoch(self, epoch: _Epoch, tell_progress: Callable[[], None]) -> list[float]:
-        position, losses = self._position, []
+        position, config, losses = self._position, self._config, []
         self._model.train()
         started = told = time.perf_counter()
         order = self._batches.epoch([self._seed, position.epochs])
@@ -121,13 +123,14 @@ class Trainer:
             # Dropout follows from the step, so a resumed run needs no generator state.
             entropy = np.random.SeedSequence([self._seed, position.steps, self._engine.rank])
             torch.manual_seed(int(entropy.generate_state(1)[0]))
-            rate = self._config.learning_rate_at(step, epoch.phase_steps)
-            loss = partial(self._loss, epoch.phase, groups)
+            rate = config.learning_rate_at(step, epoch.phase_steps)
+            parts = [partial(self._loss, epoch.phase, groups, n) for n in range(config.accumulate)]
             with whole_step(self._precision):
-                losses.append(self._engine.step(loss, rate * epoch.phase.learning_rate_scale))
+                losses.append(self._engine.step(parts, rate * epoch.phase.learning_rate_scale))
             position.steps += 1
             position.captions += sum(map(len, groups))
-            self._average.update(position.steps)
+            with self._engine.whole_weights(frozen_too=False):
+                self._average.update(position.steps)
             if time.perf_counter() - told > _SECONDS_BETWEEN_REPORTS:
                 told = time.perf_counter()
                 tell_progress()
@@ -142,20 +145,24 @@ class Trainer:
         tell_progress()
         return totals
 
-    def _loss(self, phase: Phase, groups: list[Group]) -> Tensor:
-        """This worker's part of the step's mean loss per token."""
-        share = groups[self._engine.rank :: self._engine.workers]
+    def _loss(self, phase: Phase, groups: list[Group], part: int) -> Tensor:
+        """One of this worker's parts of the step's mean loss per token."""
+        share = groups[self._engine.rank :: self._engine.workers][part :: self._config.accumulate]
         # A worker with no share still has to join the gradient exchange.
         weight = 1 / self._batches.token_count(groups) if share else 0.0
         batch = self._batches.batch(share or groups[:1], self._model.device, self._position.steps)
-        with autocast(self._model.device, self._precision == "bf16"):
+        device, is_exact = self._model.device, self._config.precision == "fp32"
+        with full_precision(device) if is_exact else autocast(device, self._precision == "bf16"):
             return weight * phase.loss(batch)
 
     def _validate(self) -> dict[str, float]:
-        if self._validation is None:
+        if not self._validates:
             return {}
         position = self._position
-        metrics, position.last_cider = self._validation.run(self._average.model)
+        with self._engine.whole_weights():
+            if self._validation is None:
+                return {}
+            metrics, position.last_cider = self._validation.run(self._average.model)
         if sum(position.last_cider) >= sum(position.best_cider):
             position.best_epoch, position.best_cider = position.epochs, position.last_cider
             self._best = copy.deepcopy(self._changing(self._average.model))
@@ -167,14 +174,12 @@ class Trainer:
         return {name: value for name, value in model.state_dict().items() if name not in frozen}
 
     def _save(self, checkpoint: Location) -> None:
-        groups = {
-            "optimizer": self._engine.optimizer_state(),
-            "model": self._changing(self._model),
-            "average": self._changing(self._average.model),
-            "best": self._best,
-        }
-        if self.is_first:
-            save_checkpoint(checkpoint, self._position, groups)
+        groups = {"optimizer": self._engine.optimizer_state(), "best": self._best}
+        with self._engine.whole_weights(frozen_too=False):
+            groups["model"] = self._changing(self._model)
+            groups["average"] = self._changing(self._average.model)
+            if self.is_first:
+                save_checkpoint(checkpoint, self._position, groups)
 
     def _restore(self, checkpoint: Location) -> None:
         self._position, groups = load_checkpoint(checkpoint)

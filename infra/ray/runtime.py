@@ -26,7 +26,7 @@ from components.base.lazy import lazy_imports
 from components.base.progress import note
 from infra import NO_TELEMETRY
 from infra.home import home_name
-from infra.process import variables_set
+from infra.process import variables_set, without_standard_error
 from infra.ray.confinement import CLUSTER_CONFIG, require_confinement
 
 with lazy_imports():
@@ -144,7 +144,7 @@ def start_ray() -> None:
         if not is_local():
             os.environ["RAY_OVERRIDE_JOB_RUNTIME_ENV"] = "1"  # a job may have set some already
             try:
-                ray.init(runtime_env={"env_vars": shared}, **options)
+                _init(runtime_env={"env_vars": shared}, **options)
             except (ConnectionError, ray.exceptions.AuthenticationError) as error:
                 raise InputError(
                     f"Ray at {os.environ['RAY_ADDRESS']} can't be joined ({reason_of(error)}). "
@@ -159,7 +159,13 @@ def start_ray() -> None:
         with private_home():
             require_confinement()
             # "local" never joins another program's cluster that happens to be running.
-            ray.init("local", include_dashboard=False, runtime_env=worker_environment, **options)
+            _init("local", include_dashboard=False, runtime_env=worker_environment, **options)
+
+
+def _init(*address: str, **options: Any) -> None:
+    """Ray's core announces the level of its logs, however quiet that is."""
+    with contextlib.nullcontext() if is_verbose() else without_standard_error():
+        ray.init(*address, **options)
 
 
 @contextlib.contextmanager

@@ -42,7 +42,7 @@ class CaptionStore:
 
 
 def _read_part(part: Location) -> dict[ClipKey, Result]:
-    with opened_part(part, FORMAT_VERSION) as file:
+    with opened_part(part, range(FORMAT_VERSION, FORMAT_VERSION + 1)) as file:
         table = file.read()
         columns = [table[name].to_pylist() for name in _COLUMNS]
     rows = {}

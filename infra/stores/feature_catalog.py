@@ -14,7 +14,7 @@ from components.io.locations import Location
 from components.io.transfer import remove_folder
 from components.settings.validation import validate
 from infra.home import home
-from infra.stores.feature_store import FORMAT_VERSION, StreamStore
+from infra.stores.feature_store import FORMAT_VERSION, READABLE_VERSIONS, StreamStore
 
 _SET_NAME = re.compile(r"\w[\w.+-]{0,99}")
 
@@ -101,7 +101,7 @@ class FeatureCatalog:
 
 def _read_variant(path: Location) -> tuple[FeatureSet, dict[str, str]]:
     remedy = f"Run `reelcap features remove {path.parent.name}`, then import or extract it again."
-    record = read_record(path, range(FORMAT_VERSION, FORMAT_VERSION + 1), remedy)
+    record = read_record(path, READABLE_VERSIONS, remedy)
     return validate(FeatureSet, record.get("set"), str(path)), record["keys"]
 
 

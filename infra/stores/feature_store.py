@@ -17,7 +17,8 @@ from components.io.locations import Location
 from infra.locks import exclusively
 from infra.stores.parts import damaged_part, opened_part, part_files, write_part
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+READABLE_VERSIONS = range(3, FORMAT_VERSION + 1)  # version 3 has no float16
 _READING_THREADS = 16  # a bucket answers slowly, but many at once
 
 
@@ -34,6 +35,7 @@ class Entry(NamedTuple):
     steps: int
     width: int
     checksum: int
+    dtype: str = "float32"
 
     @classmethod
     def absent(cls, width: int) -> "Entry":
@@ -70,7 +72,8 @@ class StreamStore:
     def append(self, rows: dict[ClipKey, Features]) -> None:
         arrays = [features.values for features in rows.values()]
         steps = [len(array) for array in arrays]
-        flat = pa.array(np.concatenate(arrays).reshape(-1), pa.float32())
+        kind = pa.float16() if arrays[0].dtype == np.float16 else pa.float32()
+        flat = pa.array(np.concatenate(arrays).reshape(-1), kind)
         vectors = pa.FixedSizeListArray.from_arrays(flat, arrays[0].shape[1])
         columns = {
             "clip": pa.array([key.clip for key in rows], pa.string()),
@@ -83,11 +86,12 @@ class StreamStore:
         write_part(self.folder, pa.table(columns), FORMAT_VERSION)
 
     def _entries_of(self, part: Location) -> dict[ClipKey, Entry]:
-        with opened_part(part, FORMAT_VERSION) as file:
-            width = file.schema_arrow.field("features").type.value_type.list_size
+        with opened_part(part, READABLE_VERSIONS) as file:
+            vector = file.schema_arrow.field("features").type.value_type
+            width, dtype = vector.list_size, f"float{vector.value_type.bit_width}"
             columns = file.read(["clip", "fingerprint", "steps", "checksum"]).to_pydict()
         return {
-            ClipKey(clip, fingerprint): Entry(part, row, steps, width, checksum)
+            ClipKey(clip, fingerprint): Entry(part, row, steps, width, checksum, dtype)
             for row, (clip, fingerprint, steps, checksum) in enumerate(
                 zip(*columns.values(), strict=True)
             )
@@ -103,7 +107,7 @@ def read_entries(entries: Sequence[Entry]) -> Iterator[tuple[int, Features]]:
         else:
             yield position, Features(np.empty((0, entry.width), np.float32), [])
     for part, wanted in by_part.items():
-        with opened_part(part, FORMAT_VERSION) as file:
+        with opened_part(part, READABLE_VERSIONS) as file:
             table = file.read(["features", "seconds"])
         column, seconds = table.column(0).combine_chunks(), table.column(1)
         offsets = column.offsets.to_numpy()

@@ -40,7 +40,7 @@ def write_part(folder: Location, table: pa.Table, version: int) -> Location:
 
 
 @contextmanager
-def opened_part(part: Location, version: int) -> Iterator[pq.ParquetFile]:
+def opened_part(part: Location, versions: range) -> Iterator[pq.ParquetFile]:
     try:
         # A store that doesn't answer says nothing about the part, which must then not be deleted.
         with (
@@ -50,7 +50,7 @@ def opened_part(part: Location, version: int) -> Iterator[pq.ParquetFile]:
             ) as file,
         ):
             found = (file.schema_arrow.metadata or {})[_VERSION_KEY].decode()
-            require_version(found, range(version, version + 1), part)
+            require_version(found, versions, part)
             yield file
     except (pa.ArrowException, OSError, KeyError, UnicodeDecodeError):
         raise damaged_part(part) from None

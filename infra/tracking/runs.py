@@ -37,11 +37,11 @@ from infra.home import has_tracking_server, home, scratch, tracking_uri
 from infra.locks import exclusively
 from infra.process import variables_set
 from infra.ray.runtime import is_verbose
+from infra.tracking.model_addresses import MODEL_NAME, model_id_of, stored_at
 from infra.tracking.moved_home import follow_moved_home
 
 FORMAT_VERSION = 1
 _EXPERIMENT = "reelcap"
-_MODEL_NAME = "model"
 _MOST_TAG_CHARACTERS = 5000
 _RELEASE_TAG, _KEY_TAG = "reelcap.version", "reelcap.key"
 _VERSION_TAG = {"reelcap.format_version": str(FORMAT_VERSION), _RELEASE_TAG: VERSION}
@@ -105,10 +105,8 @@ class Run:
         if version is None:
             with suppress(MlflowException):  # it exists
                 self._client.create_registered_model(name)
-            outputs = self._client.get_run(run_id).outputs
-            assert outputs, "a finished trial has logged its model"
-            model_id = outputs.model_outputs[-1].model_id
-            source = f"models:/{model_id}"
+            model_id = model_id_of(self._client, run_id)
+            source = stored_at(self._client, run_id)
             version = self._client.create_model_version(name, source, run_id, model_id=model_id)
         return f"models:/{name}/{version.version}"
 
@@ -127,7 +125,7 @@ class Run:
         """Stores the model folder as a pyfunc, as `mlflow.pyfunc.log_model` would."""
         installed = importlib.metadata.distributions(name="reelcap")  # a job's copy is not
         experiment = self._client.get_run(self.id).info.experiment_id
-        logged = self._client.create_logged_model(experiment, _MODEL_NAME, self.id)
+        logged = self._client.create_logged_model(experiment, MODEL_NAME, self.id)
         header = mlflow.models.Model(logged.artifact_location, self.id, model_id=logged.model_id)
         with local_copy(folder) as local, tempfile.TemporaryDirectory(dir=scratch()) as packed:
             mlflow.pyfunc.save_model(
@@ -192,9 +190,9 @@ class KeyedRuns:
 
 def download_model(reference: str, into: Path) -> Path:
     """Returns the model folder of a run id, or of a `runs:/` or `models:/` URI."""
-    _connect()
-    uri = reference if ":/" in reference else f"runs:/{reference}/{_MODEL_NAME}"
+    client = _connect()
     try:
+        uri = stored_at(client, reference)
         addresses = {"tracking_uri": tracking_uri(), "registry_uri": _registry_uri()}
         logged = Path(mlflow.artifacts.download_artifacts(uri, dst_path=str(into), **addresses))
         data = mlflow.models.Model.load(logged).flavors["python_function"]["data"]

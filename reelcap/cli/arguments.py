@@ -9,7 +9,13 @@ import typer
 from components.base.errors import InputError
 
 Dataset = Annotated[str, typer.Argument(description="A dataset's folder, annotation file or YAML.")]
-Model = Annotated[str, typer.Argument(description="A model folder, MLflow run id or models:/ URI.")]
+Model = Annotated[
+    str,
+    typer.Argument(
+        description="A model folder, MLflow run id or models:/ URI. With no training: vlm, "
+        "another such model's hub id or folder, or an OpenAI-compatible address."
+    ),
+]
 Overrides = Annotated[
     list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", description="Settings to override.")
 ]
@@ -39,7 +45,7 @@ FEATURES = typer.Option(
 
 
 def is_override(argument: str) -> bool:
-    looks_so = re.match(r"[a-z_.]+=[^/]*$|(decode|streams)\.[\w.-]+=", argument)
+    looks_so = re.match(r"[a-z_.]+=[^/]*$|prompt=|(decode|streams|model)\.[\w.-]+=", argument)
     return bool(looks_so) and not os.path.exists(argument)
 
 

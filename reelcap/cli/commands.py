@@ -66,7 +66,7 @@ def _options(
 
 @app.command(epilog=_epilog("reelcap demo"))
 def demo(overrides: Overrides = None, json: Json = False, verbose: Verbose = False) -> None:
-    """Run the whole pipeline on generated clips."""
+    """Caption photographs with no training, then train on generated clips."""
     with running(json, verbose) as show:
         show(api.demo(settings=overrides))
 
@@ -222,7 +222,9 @@ def evaluate(
         )
 
 
-@app.command(epilog=_epilog("reelcap caption my-model videos/ --out captions.csv", "feature_sets"))
+@app.command(
+    epilog=_epilog("reelcap caption vlm videos/ --out captions.csv style=short", "feature_sets")
+)
 def caption(
     model: Model,
     arguments: Videos,

@@ -28,7 +28,7 @@ TWO_FRAMES = FrameRule("uniform", 2)
 
 def run(videos, frames=TWO_FRAMES, **streams):
     features = pinned(FeatureSet("test", streams, frames))
-    jobs = FrameStage(features)([VideoJob(video, tuple(streams)) for video in videos])
+    jobs = FrameStage.for_features(features)([VideoJob(video, tuple(streams)) for video in videos])
     assert [job.error for job in jobs] == [None] * len(jobs)
     return [job.features for job in NetworkStage(features)(jobs)]
 

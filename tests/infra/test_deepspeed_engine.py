@@ -14,6 +14,7 @@ from reelcap.testing import QUICK, STREAMS
 from tests import networks
 from tests.helpers import make_model, many_captions
 from tests.variants import VARIANTS, make_variant
+from tests.vlms import make_vlm, token_clips
 
 CONFIG = replace(QUICK, epochs=4, learning_rate=0.01, clip_norm=0.3)
 CASES = {
@@ -23,6 +24,11 @@ CASES = {
     "adadelta": replace(CONFIG, optimizer="adadelta", learning_rate=1.0, zero_stage=1),
     "idle-worker": replace(CONFIG, batch_captions=2),
 }
+VLM_CASES = {
+    f"vlm zero-{stage}": replace(CONFIG, zero_stage=stage, accumulate=2, batch_captions=4)
+    for stage in range(4)
+}
+CASES |= VLM_CASES | {"accumulated": replace(CONFIG, accumulate=2)}
 PHASED = "retrieval-guided/small"
 
 
@@ -33,6 +39,8 @@ class StopError(Exception):
 def losses(config, engine=Engine, checkpoint=None, stop_in=None, variant=None):
     clips, seen = many_captions(widths=STREAMS, timed=True), []
     model = make_variant(variant, clips) if variant else make_model(clips)
+    if config in VLM_CASES.values():
+        clips, model = token_clips(), make_vlm()
 
     def report(event):
         if isinstance(event, EpochDone):

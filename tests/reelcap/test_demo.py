@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 CHECKOUT = Path(__file__).parents[2]
+SMALLEST_VLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 
 
 def uv(*arguments):
@@ -26,10 +27,12 @@ def test_the_installed_demo_beats_a_fixed_sentence_several_times_over(tmp_path):
     own.mkdir(parents=True)
     (own / "__init__.py").write_text("raise SystemExit('the wrong components')")
 
-    command = [environment / "bin" / "reelcap", "demo", "--json"]
+    command = [environment / "bin" / "reelcap", "demo", f"model.network={SMALLEST_VLM}", "--json"]
     done = subprocess.run(command, cwd=own.parent, stdout=subprocess.PIPE, check=True)
 
     report = json.loads(done.stdout)
+    for row, word in zip(report["untrained"][:2], ("cat", "coffee"), strict=True):
+        assert word in row["caption"].lower() and row["caption"].endswith(".")
     assert report["scores"]["CIDEr"] > 4 * report["fixed_scores"]["CIDEr"] > 0
     assert (report["extracted"], report["failed"]) == (216, 0)
     assert (Path(report["model"]) / "weights.safetensors").exists()

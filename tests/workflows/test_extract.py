@@ -58,7 +58,9 @@ def test_bf16_features_stay_close_to_fp32(shapes, tiny_set, monkeypatch):
     def values(bf16):
         monkeypatch.setattr(running, "gains_from_bf16", lambda _: bf16)
         job = VideoJob(shapes / "videos/clip000.mp4", ("image",))
-        [done] = video_pipeline.VideoPipeline(pinned(load_feature_set(tiny_set))).run([job])
+        [done] = video_pipeline.VideoPipeline.for_features(pinned(load_feature_set(tiny_set))).run(
+            [job]
+        )
         return done.features["image"].values
 
     exact, rounded = values(False), values(True)
@@ -93,7 +95,7 @@ def test_ray_data_gives_what_one_process_does(shapes, tiny_set, monkeypatch, poo
     features = pinned(load_feature_set(tiny_set))
 
     def run():
-        jobs = video_pipeline.VideoPipeline(features).run(
+        jobs = video_pipeline.VideoPipeline.for_features(features).run(
             [VideoJob(video, ("image",)) for video in videos]
         )
         return sorted(jobs, key=lambda job: job.video)

@@ -112,7 +112,7 @@ def test_only_a_network_that_keeps_the_aspect_gets_stretched_pixels(tmp_path, ti
         transformers.SiglipVisionConfig(**networks.VISION)
     ).save_pretrained(squeezing)
     streams = {"squeezes": Stream(str(squeezing)), "crops": Stream(str(tiny_network))}
-    stage = FrameStage(FeatureSet("both", streams, FrameRule("uniform", 1)))
+    stage = FrameStage.for_features(FeatureSet("both", streams, FrameRule("uniform", 1)))
     videos = [encoded(tmp_path / f"{n}.mkv", f"-vf setsar={n} -c:v ffv1") for n in (1, 2)]
     square, wide = (job.inputs for job in stage([VideoJob(v, (*streams,)) for v in videos]))
     assert (square["squeezes"].values == wide["squeezes"].values).all()

@@ -75,16 +75,23 @@ def test_the_run_holds_recipe_data_curves_scores_and_captions(trained):
     assert [row["caption"] for row in rows] == [row["caption"] for row in trained["captions"]]
 
 
-def test_every_way_of_naming_and_calling_a_model_agrees(trained, shapes):
+def test_every_way_of_naming_and_calling_a_model_agrees(trained, shapes, tmp_path, monkeypatch):
     videos = [str(shapes / row["clip"]) for row in trained["captions"]]
     expected = [row["caption"] for row in trained["captions"]]
     run_uri = f"runs:/{trained['run_id']}/model"
     mlflow.set_tracking_uri(tracking_uri())
     mlflow.register_model(run_uri, "shapes")
-    for name in (trained["model"], trained["run_id"], "models:/shapes/1"):
+    client().set_registered_model_alias("shapes", "best", "1")
+    pyfunc = mlflow.pyfunc.load_model(run_uri)
+    mlflow.set_tracking_uri(None)  # reelcap must find them without MLflow's global settings
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    (here := tmp_path / "here").mkdir()
+    monkeypatch.chdir(here)
+    registered = [f"models:/shapes{ending}" for ending in ("", "/1", "/latest", "@best")]
+    for name in (trained["model"], trained["run_id"], run_uri, *registered):
         assert reelcap.load(name).caption(videos) == expected
         assert evaluate(name, shapes)["scores"] == trained["scores"]
-    pyfunc = mlflow.pyfunc.load_model(run_uri)
+    assert not list(here.iterdir())
     for given in (videos, pandas.DataFrame({"video": videos, "other": 1})):
         assert pyfunc.predict(given) == expected
 

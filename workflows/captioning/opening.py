@@ -13,6 +13,7 @@ from components.io.locations import Location
 from components.model_folder.folder import Description
 from components.model_folder.recipe import parse_recipe
 from components.settings.trees import Tree, merge
+from workflows.captioning.pretrained import PictureModel, is_pretrained, open_pretrained
 from workflows.config.models import model_folder
 from workflows.config.presets import (
     FEATURE_KEYS,
@@ -33,8 +34,10 @@ def open_model(
     changes: Tree,
     set_name: str | None = None,
     clips: Sequence[Clip] = (),
-) -> "SavedModel":
+) -> "SavedModel | PictureModel":
     """The changes say how it decodes and picks frames. The clips are the dataset's, if any."""
+    if is_pretrained(reference):
+        return open_pretrained(str(reference), changes, set_name)
     feature_changes, changes = split_overrides(changes, *FEATURE_KEYS)
     recipe_changes, others = split_overrides(changes, "decode", "seed")
     if others:

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,12 +52,13 @@ def train(
                 f"{recipe_name} started from {init}, which has changed since. "
                 "Name the model to start from with --init, or add init=null."
             )
-        recipe, features = resolve_recipe(given, set_name, changes, None if repeated else initial)
+        resolve = partial(resolve_recipe, given, set_name, changes, None if repeated else initial)
+        resolve()  # so that a wrong setting is refused at once
         # A model of version 4 doesn't know its training clips, so it must get the split it had.
         dataset = read_dataset(source, 4 in (initial and initial.version, given.model_version))
         check_dataset(dataset)
-        recipe = replace(recipe, init=start)
-        return run_training(recipe, features, dataset, init_folder, out)
+        recipe, features = resolve(dataset)
+        return run_training(replace(recipe, init=start), features, dataset, init_folder, out)
 
 
 def _check_out(out: Location, overwrite: bool) -> None:

@@ -23,5 +23,6 @@ def model_folder(reference: str | Location) -> Iterator[Location]:
             yield download_model(reference, Path(folder))
     else:
         raise InputError(
-            f"{reference} is not a model. Name a model folder, an MLflow run id or a models:/ URI."
+            f"{reference} is not a model. Name a model folder, an MLflow run id or a models:/ URI. "
+            "To caption with no training, name vlm."
         )

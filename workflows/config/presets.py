@@ -45,6 +45,12 @@ def split_overrides(changes: Tree, *keys: str) -> tuple[Tree, Tree]:
     return taken, {key: value for key, value in changes.items() if key not in keys}
 
 
+def with_request_in_model(changes: Tree) -> Tree:
+    """`style` and `prompt` are short for `model.style` and `model.prompt`."""
+    request, others = split_overrides(changes, "style", "prompt")
+    return merge(others, {"model": request}) if request else changes
+
+
 def override_features(features: FeatureSet, changes: Tree) -> FeatureSet:
     streams = changes.get("streams")
     only_removes = len(changes) == 1 and isinstance(streams, dict) and not any(streams.values())

@@ -10,7 +10,7 @@ from components.methods.registry import allow_method, is_outside_method
 from components.model_folder.folder import MANIFEST, RECIPE, Description, is_model_folder
 from components.model_folder.recipe import Recipe, parse_recipe
 from components.settings.reading import read_yaml
-from components.settings.trees import merge
+from components.settings.trees import Tree, merge
 from components.settings.validation import validate
 from infra.home import is_model_reference
 from workflows.config.models import model_folder
@@ -22,6 +22,7 @@ class GivenRecipe(NamedTuple):
     recipe: Recipe
     features: FeatureSet | None = None  # where the recipe holds its set, and doesn't only name it
     model_version: int | None = None  # of the model folder that it comes from
+    stated: Tree | None = None  # what its file says, where that may leave settings to the method
 
 
 def read_recipe(name: str, size: str, method: object = None) -> GivenRecipe:
@@ -61,4 +62,4 @@ def read_recipe(name: str, size: str, method: object = None) -> GivenRecipe:
         if not isinstance(small, dict):
             raise InputError(f"{path} has no `small` section. Add one, or leave out --size small.")
         tree = merge(tree, small)
-    return GivenRecipe(parse_recipe(tree, str(path)), features, version)
+    return GivenRecipe(parse_recipe(tree, str(path)), features, version, tree)

@@ -100,7 +100,7 @@ def _run_pipeline(
     sources = dict(map(features.source_of, sorted(needed)))
     streams = {name: stream for name, stream in features.streams.items() if name in sources}
     augment = features.augment if any(sources.values()) else 0
-    pipeline = VideoPipeline(replace(features, streams=streams, augment=augment))
+    pipeline = VideoPipeline.for_features(replace(features, streams=streams, augment=augment))
     with ExitStack() as stack:
         writers = {
             name: stack.enter_context(closing(PartWriter(stores[name].append_missing)))

@@ -82,8 +82,8 @@ class StoredClips:
 
     def load(self, memory: "FeatureMemory") -> "LoadedClips":
         def table(entries: list[Entry]) -> "StreamTable":
-            steps = [entry.steps for entry in entries]
-            return StreamTable(steps, entries[0].width, read_entries(entries), memory)
+            steps, first = [entry.steps for entry in entries], entries[0]
+            return StreamTable(steps, first.width, read_entries(entries), memory, first.dtype)
 
         plain, *augmented = (
             {name: table(entries) for name, entries in view.items()}

@@ -27,16 +27,28 @@ def most_videos_in_process() -> int:
 
 
 class VideoPipeline:
-    """Keeps its networks loaded between calls. `features` must be pinned."""
+    """Keeps its networks loaded between calls."""
 
-    def __init__(self, features: FeatureSet, *then: StageFactory[VideoJob]) -> None:
-        self._networks = [Path(stream.network or "") for stream in features.streams.values()]
-        frames = features.frames.count * (1 + features.augment)
-        self._pipeline = Pipeline[VideoJob](
-            [partial(FrameStage, features), partial(NetworkStage, features), *then],
-            max(1, _FRAMES_PER_CPU_BATCH // frames),
-            max(1, IMAGES_PER_GPU_BATCH // frames),
-        )
+    def __init__(
+        self,
+        stages: Sequence[StageFactory[VideoJob]],
+        frames: int,
+        networks: Sequence[Path] = (),
+        least_batch: int = 1,
+    ) -> None:
+        """Each video gives so many `frames`. A cluster's workers must see the networks' folders."""
+        budgets = _FRAMES_PER_CPU_BATCH, IMAGES_PER_GPU_BATCH
+        sizes = (max(least_batch, budget // frames) for budget in budgets)
+        self._networks, self._pipeline = networks, Pipeline(stages, *sizes)
+
+    @classmethod
+    def for_features(cls, features: FeatureSet, *then: StageFactory[VideoJob]) -> "VideoPipeline":
+        """Extracts the features, which must be pinned, and then runs any further stages."""
+        stages = partial(FrameStage.for_features, features), partial(NetworkStage, features)
+        networks = [Path(stream.network or "") for stream in features.streams.values()]
+        own = [s.option("count") for s in features.streams.values() if s.takes_even_frames]
+        frames = max([features.frames.count, *own]) * (1 + features.augment)
+        return cls([*stages, *then], frames, networks)
 
     def run(self, jobs: Sequence[VideoJob], allow_ray: bool = True) -> Iterator[VideoJob]:
         """Yields each job with its features or its error, in any order."""

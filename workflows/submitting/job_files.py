@@ -13,6 +13,7 @@ from components.model_folder.folder import is_model_folder
 from components.settings.reading import parse_overrides, read_yaml
 from components.settings.trees import flattened
 from infra.home import is_model_reference
+from workflows.captioning.pretrained import is_pretrained
 from workflows.config.shipped import shipped
 from workflows.config.user_code import user_modules
 from workflows.features.assets import asset_fields
@@ -40,7 +41,8 @@ class JobFiles:
     def model(self, name: str) -> str:
         for method in trusted_methods():  # which the model may be one of
             self._with_code(method)
-        return name if is_model_reference(name) and not os.path.exists(name) else self.input(name)
+        is_elsewhere = is_model_reference(name) or is_pretrained(name)
+        return name if is_elsewhere and not os.path.exists(name) else self.input(name)
 
     def preset(self, name: str) -> str:
         """Takes a recipe, study or feature set. The user's own file travels with the job."""

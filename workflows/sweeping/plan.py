@@ -29,7 +29,7 @@ from workflows.features.stored import StoredDataset
 from workflows.training.preparation import check_captions, prepare_dataset
 
 # Fields that decide what must be ready before any trial starts.
-_SHARED_WORK = ("recipe", "method", "features", *FEATURE_KEYS)
+_SHARED_WORK = ("recipe", "method", "features", "model.network", *FEATURE_KEYS)
 
 
 class TrialSetup(NamedTuple):
@@ -101,7 +101,7 @@ class SweepPlan:
             given = self._recipes(
                 str(changes.pop("recipe", "")), self.size, str(changes.get("method"))
             )
-            recipe, features = resolve_recipe(given, None, changes, None)
+            recipe, features = resolve_recipe(given, None, changes, None, self.dataset)
             if recipe.init:
                 raise InputError("a trial can't start from another model. Add init=null.")
         except InputError as error:

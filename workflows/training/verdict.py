@@ -58,8 +58,9 @@ def _remedy(data: StoredDataset) -> str:
             "Check with `reelcap ui` that the captions belong to their videos, and that the loss "
             "fell. Then raise train.epochs, or try --size small."
         )
+    if "tokens" in data.features.streams:
+        return "Read its captions beside the videos. Then add clips, or raise frames.count."
     return (
         f"It learned from {captions} captions of {len(clips)} clips, and needs a few hundred clips "
-        "with several captions each. Add more, or start with --init from a model that was "
-        "trained on a larger dataset."
+        "with several captions each. Add more, or use `reelcap train vlm`, which needs about 50."
     )

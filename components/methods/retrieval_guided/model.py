@@ -100,7 +100,7 @@ class RetrievalGuided(LSTMCaptioner):
         return inherited.extended(sentences)
 
     @classmethod
-    def load_tokenizer(cls, folder: Path) -> Tokenizer:
+    def load_tokenizer(cls, folder: Path, config: object) -> Tokenizer:
         return Subwords.load(folder)
 
     def load_pretrained(self) -> None:

@@ -1,0 +1,34 @@
+"""The settings that suit a dataset: 50 captions need other ones than 12,000."""
+
+import math
+from collections.abc import Sequence
+from statistics import median
+
+from components.data.clips import Clip
+from components.prompting.styles import STYLES
+from components.settings.trees import Tree, merge
+from components.text.tokens import word_count
+
+_ENOUGH_CAPTIONS, _MOST_EPOCHS = 600, 3  # a smaller set is gone over again
+_MOST_WORDS_OF_A_SHORT_CAPTION = 20
+_LEAST_CLIPS_TO_VOTE, _LEAST_CAPTIONS_PER_CLIP_TO_VOTE = 200, 4
+
+
+def defaults_for(clips: Sequence[Clip]) -> Tree:
+    lengths = [word_count(caption) for clip in clips for caption in clip.captions] or [1]
+    # Other languages take more tokens a word than English does.
+    most_bytes = max((len(text.encode()) for clip in clips for text in clip.captions), default=0)
+    tree = {
+        "features": "vlm",
+        "model": {"neighbours": 0},
+        "train": {"epochs": min(_MOST_EPOCHS, math.ceil(_ENOUGH_CAPTIONS / len(lengths)))},
+        "decode": {"max_words": min(1024, max(STYLES["short"].max_words, most_bytes // 2))},
+    }
+    # Consensus favours the commonest phrases, which would flatten a long caption.
+    if median(lengths) > _MOST_WORDS_OF_A_SHORT_CAPTION:
+        return merge(tree, {"model": {"style": "detailed"}})
+    tree = merge(tree, {"decode": {"samples": 24}})
+    has_many = len(lengths) >= _LEAST_CAPTIONS_PER_CLIP_TO_VOTE * len(clips)
+    if has_many and len(clips) >= _LEAST_CLIPS_TO_VOTE:
+        return merge(tree, {"features": "vlm-voting", "model": {"neighbours": None}})
+    return tree

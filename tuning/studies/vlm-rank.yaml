@@ -1,0 +1,3 @@
+recipe: vlm
+grid:
+  model.rank: [4, 16, 64]
