@@ -17,7 +17,7 @@ USUAL = (
     *("keyframes", "extract", "streams", "precision", *SELF_CONTAINED, "convergence"),
     *("commands", "score", "corpus", "sweep"),
 )
-ON_REQUEST = ("scale", "vlm")
+ON_REQUEST = ("scale", "vlm", "vlm_tuning")
 
 
 def hardware() -> str:

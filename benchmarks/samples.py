@@ -14,7 +14,7 @@ class Samples:
         self.msvd, self.msrvtt = root / "msvd-sample", root / "msrvtt-mini"
         self.msrvtt_features = root / "msrvtt-mini-siglip.npz"
         self.with_sound, self.annotations = root / "with-sound", root / "msrvtt-annotations"
-        self.predictions = root / "predictions"
+        self.predictions, self.gguf = root / "predictions", root / "gguf"
 
     def imported(self) -> tuple[object, ...]:
         """Stores MSR-VTT's features in the home. Returns the arguments that train on them."""

@@ -1,76 +1,57 @@
-"""The flagship beside SmolVLM-256M, prompted on each test clip's middle keyframe."""
+"""`caption vlm` beside transformers and llama.cpp, on the same model, frames and length."""
 
-import time
-from collections.abc import Callable, Sequence
-
-import torch
+import json
+import shutil
+from collections.abc import Iterator, Sequence
 
 import reelcap
 from benchmarks.samples import Samples
-from benchmarks.timing import new_home, print_cells, reelcap_json
+from benchmarks.timing import new_home, print_cells, process, seconds
 from components.data.clips import Clip
-from components.data.feature_set import Stream
-from components.data.frame_rule import FrameRule
 from components.datasets.loading import load_dataset
-from components.extractors.descriptions import Describer, preprocess_for_describing
-from components.extractors.weights import network_folder, pinned_stream
-from components.hardware.devices import best_device
-from components.keyframes.picking import PickedFrames
+from components.methods.vlm.config import VlmConfig
+from components.prompting.styles import STYLES, TOKENS_PER_WORD
 
-NETWORK = "HuggingFaceTB/SmolVLM-256M-Instruct"
-PROMPTS = (
-    "Describe this image in one short sentence.",
-    "What is happening in this video frame? Answer in one sentence of under ten words.",
-)
-PROMPT_CLIPS, TIMED_CLIPS = 12, 16
-METRICS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")
+CLIPS, FEW = 50, 1
+STYLE = STYLES["short"]
 
 
-def prompted(prompt: str) -> Callable[[Clip], str]:
-    stream = pinned_stream(Stream(NETWORK, kind="descriptions", prompt=prompt))
-    describer = Describer(stream, network_folder(stream), best_device())
-
-    @torch.inference_mode()
-    def describe(clip: Clip) -> str:
-        picked = PickedFrames(clip.video, FrameRule())
-        moments = picked.selection.moments
-        [picture] = picked.pictures([moments[len(moments) // 2].frame])
-        [text] = describer.describe(preprocess_for_describing(picture)[None])
-        return text.partition(". ")[0]  # its first sentence
-
-    return describe
+def peers(samples: Samples) -> Iterator[tuple[str, tuple[object, ...]]]:
+    yield "transformers, bf16, batches of 8", ("vlm", VlmConfig().folder, "bfloat16")
+    model, tower = (samples.gguf / name for name in ("model.gguf", "mmproj.gguf"))
+    if shutil.which("llama-server") and model.exists():
+        yield "llama.cpp, 8 requests at once", ("llama_cpp", model, tower)
 
 
-def scores_of(captions: Sequence[str], clips: Sequence[Clip]) -> dict[str, float]:
-    return reelcap.Scorer(clip.captions for clip in clips).score(captions)
+def compare(clips: Sequence[Clip], samples: Samples) -> None:
+    videos = [str(clip.video) for clip in clips]
+    scorer = reelcap.Scorer(clip.captions for clip in clips)
 
+    def cider(captions: list[str]) -> str:
+        return f"{scorer.score(captions)['CIDEr']:.1f}" if len(clips) > FEW else ""
 
-def print_row(name: str, scores: dict[str, float], seconds: float) -> None:
-    print_cells(name, *(f"{scores[metric]:.1f}" for metric in METRICS), f"{seconds:.1f} s")
+    with new_home():
+        ours = process("reelcap", "caption", "vlm", *videos, "--json", watch="self")
+    (model := reelcap.load("vlm")).caption(videos[0])
+    loaded = seconds(lambda: model.caption(videos))
+    captions = [row["caption"] for row in json.loads(ours.output)]
+    own = f"{ours.seconds:.1f} s", "", f"{loaded:.1f} s", "", f"{ours.peak_bytes / 1e9:.1f} GB"
+    print_cells(len(clips), "reelcap", *own, cider(captions))
+    for name, (module, *named) in peers(samples):
+        asked = STYLE.prompt, STYLE.max_words * TOKENS_PER_WORD, *videos
+        theirs = process(f"benchmarks.peers.{module}", *named, *asked, watch="family")
+        found = json.loads(theirs.output)
+        print_cells(
+            *(len(clips), name),
+            *(f"{theirs.seconds:.1f} s", f"{theirs.seconds / ours.seconds:.2f}×"),
+            *(f"{found['seconds']:.1f} s", f"{found['seconds'] / loaded:.2f}×"),
+            *(f"{theirs.peak_bytes / 1e9:.1f} GB", cider(found["captions"])),
+        )
 
 
 def main(samples: Samples) -> None:
-    with new_home():
-        trained = reelcap_json("train", "flagship", *samples.imported())
-        compare(trained["model"], trained["scores"], samples)
-
-
-def compare(model: str, scores: dict[str, float], samples: Samples) -> None:
-    dataset = load_dataset(samples.msrvtt)
-    trial, clips = dataset.split("val")[:PROMPT_CLIPS], dataset.split("test")
-    ciders = {p: scores_of(list(map(prompted(p), trial)), trial)["CIDEr"] for p in PROMPTS}
-    print(f"Prompts, by CIDEr on {len(trial)} validation clips: {ciders}\n")
-    print_cells("Captioner", *METRICS, "A clip", header=True)
-
-    describe, started = prompted(max(ciders, key=ciders.__getitem__)), time.perf_counter()
-    captions = list(map(describe, clips))
-    print_row(
-        "SmolVLM-256M", scores_of(captions, clips), (time.perf_counter() - started) / len(clips)
-    )
-
-    loaded, videos = reelcap.load(model), [clip.video for clip in clips[: 1 + TIMED_CLIPS]]
-    loaded.caption(videos[0])  # which loads its networks
-    started = time.perf_counter()
-    loaded.caption(videos[1:])
-    seconds = (time.perf_counter() - started) / len(videos[1:])
-    print_row("reelcap", scores, seconds)
+    clips = load_dataset(samples.msrvtt).split("val")
+    times = "Whole command", "Ratio", "Once loaded", "Ratio"
+    print_cells("Clips", "Captioner", *times, "Peak memory", "CIDEr", header=True)
+    for count in (FEW, CLIPS):
+        compare(clips[:count], samples)
