@@ -1,4 +1,4 @@
-"""llama.cpp's server on loopback, started for the job: MODEL.gguf TOWER.gguf PROMPT MOST VIDEO..."""
+"""llama.cpp's server, started for the job: MODEL.gguf TOWER.gguf PROMPT MOST_TOKENS VIDEO..."""
 
 import base64
 import io
@@ -29,7 +29,9 @@ def server(model: str, tower: str) -> Iterator[str]:
     command = ["llama-server", "-m", model, "--mmproj", tower, *options.split()]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as running:
         try:
-            patient = urllib3.Retry(600, backoff_factor=0.1, backoff_max=0.1, status_forcelist=[503])
+            patient = urllib3.Retry(
+                600, backoff_factor=0.1, backoff_max=0.1, status_forcelist=[503]
+            )
             urllib3.request("GET", f"http://127.0.0.1:{port}/health", retries=patient)
             yield f"http://127.0.0.1:{port}/v1"
         finally:

@@ -50,7 +50,9 @@ def captions(processor: Any, network: Any, prompt: str, most: int, videos: list[
         batch = videos[start : start + BATCH]
         inputs = inputs_of(processor, [question(processor, prompt)] * len(batch), batch)
         inputs = inputs.to(network.dtype)
-        written = network.generate(**inputs, max_new_tokens=most, do_sample=False, eos_token_id=ends)
+        written = network.generate(
+            **inputs, max_new_tokens=most, do_sample=False, eos_token_id=ends
+        )
         answers = written[:, inputs["input_ids"].shape[1] :]
         found += processor.batch_decode(answers, skip_special_tokens=True)
     return found
