@@ -204,7 +204,7 @@ def test_augmentation_turns_by_at_most_fifteen_degrees_and_crops():
         (networks.detr, "motion", "doesn't take video"),
         (networks.xclip, "image", "kind: motion"),
         (networks.xclip, "audio", "Name a Whisper or an AST"),
-        (networks.detr, "descriptions", "Name a network of the stream's kind"),
+        (networks.detr, "descriptions", "image-text-to-text model. Name another"),
     ],
 )
 def test_a_network_of_another_kind_is_refused(network, kind, message, panning):

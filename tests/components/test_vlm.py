@@ -11,6 +11,7 @@ import transformers
 
 from components.base.errors import InputError
 from components.data.feature_set import FeatureSet, Stream
+from components.extractors import running
 from components.extractors.chat import conversation, processed
 from components.hardware.devices import full_precision, runs_int8
 from components.int8.frozen import pack_frozen_layers
@@ -28,6 +29,12 @@ from tests.vlms import CAPTIONS, FAMILIES, folder_of, make_vlm, pictures_of, tok
 
 COUNTS = (1, 2, 1, 3)
 SHORT = PromptedDecode(max_words=6)
+
+
+@pytest.fixture(autouse=True)
+def _without_bf16(monkeypatch):
+    """Results are compared closely here, which the bf16 of some CPUs would not allow."""
+    monkeypatch.setattr(running, "gains_from_bf16", lambda _: False)
 
 
 def saved(model, folder):

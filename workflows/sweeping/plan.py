@@ -75,7 +75,7 @@ class SweepPlan:
         for data, train in {(setup.data, setup.recipe.train) for setup in setups}:
             check_captions(self.datasets[data].splits["train"], train, dataset.source)
         inputs: list[Any] = [
-            [_without_init(s.recipe), *(path and path.name for path in s.assets)] for s in setups
+            [asdict(s.recipe), *(path and path.name for path in s.assets)] for s in setups
         ]
         self.methods = {setup.recipe.method: find_method(setup.recipe.method) for setup in setups}
         inputs += filter(None, (method.revision for method in self.methods.values()))
@@ -85,7 +85,7 @@ class SweepPlan:
     def setup(self, params: Params) -> TrialSetup:
         recipe, features = self._resolved(params)
         dataset = self._folds[fold := params.get("fold")]
-        if (key := _dataset_key(features, fold)) not in self.datasets:
+        if (key := digest([asdict(features), fold])) not in self.datasets:
             self.datasets[key] = prepare_dataset(dataset, features)
             _require_validation(len(self.datasets[key].splits["val"]), self.dataset.source)
         for remark in recipe.model.remarks(self.datasets[key].features.streams):
@@ -126,19 +126,6 @@ class SweepPlan:
                 "can't be a range. List its values."
             )
         return [*study.points(shared), *(p for name in study.axes for p in study.points([name]))]
-
-
-def _without_init(recipe: Recipe) -> dict[str, Any]:
-    """No trial has one, and a sweep from before that field must keep its key."""
-    return {name: value for name, value in asdict(recipe).items() if name != "init"}
-
-
-def _dataset_key(features: FeatureSet, fold: str | None) -> str:
-    tree = asdict(features)
-    for stream in tree["streams"].values():
-        if stream["precision"] is None:  # so that a sweep from before that field resumes
-            del stream["precision"]
-    return digest([tree, fold] if fold else tree)
 
 
 def _require_validation(clips: int, source: Location) -> None:
