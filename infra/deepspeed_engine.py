@@ -81,7 +81,11 @@ class DeepSpeedEngine(Engine):
         if not self._sharded:
             return super().load_state(weights, state)
         # The shards' state exists only after a step, so take one that changes nothing.
-        self.step([self._no_loss] * self._parts, 0.0)
+        self._set_learning_rate(0.0)
+        for _ in range(self._parts):
+            with self.whole_weights(frozen_too=False):
+                self._deepspeed.backward(self._deepspeed(self._no_loss))
+            self._deepspeed.step()
         if self._shards_weights:
             for name, parameter in self._parameters.items():
                 safe_set_full_fp32_param(parameter, weights[name].to(parameter.device))

@@ -29,8 +29,7 @@ class Engine:
 
         That has `train.accumulate` parts, each of which is done with before the next is computed.
         """
-        for group in self._optimizer.param_groups:
-            group["lr"] = learning_rate
+        self._set_learning_rate(learning_rate)
         return self._update(parts)
 
     def whole_weights(self, frozen_too: bool = True) -> AbstractContextManager[object]:
@@ -59,6 +58,10 @@ class Engine:
             name, key = path.rsplit("/", 1)
             whole["state"].setdefault(numbers[name], {})[key] = value
         self._optimizer.load_state_dict(whole)
+
+    def _set_learning_rate(self, learning_rate: float) -> None:
+        for group in self._optimizer.param_groups:
+            group["lr"] = learning_rate
 
     def _update(self, parts: Sequence[ComputeLoss]) -> Tensor:
         losses = []

@@ -64,8 +64,8 @@ def test_a_damaged_or_newer_part_is_named(tmp_path, monkeypatch):
     store = StreamStore(tmp_path)
     store.append({KEY: Features(VALUES)})
     [part] = store.parts()
-    with monkeypatch.context() as patch, pytest.raises(InputError, match="format version 3"):  # noqa: PT012
-        patch.setattr(feature_store, "FORMAT_VERSION", 0)
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="format version 4"):  # noqa: PT012
+        patch.setattr(feature_store, "READABLE_VERSIONS", range(3, 4))
         StreamStore(tmp_path).index()
     part.write_bytes(part.read_bytes().replace(VALUES.tobytes(), VALUES[::-1].tobytes()))
     with pytest.raises(InputError, match=f"{part.name} is damaged"):

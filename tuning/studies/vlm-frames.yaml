@@ -1,6 +1,6 @@
 recipe: vlm
 grid:
-  frames:
+  shown:
     the middle one: {frames.count: 1}
     2 even: {frames.count: 2}
     4 even: {frames.count: 4}
