@@ -17,7 +17,7 @@ USUAL = (
     *("keyframes", "extract", "streams", "precision", *SELF_CONTAINED, "convergence"),
     *("commands", "score", "corpus", "sweep"),
 )
-ON_REQUEST = ("scale", "vlm", "vlm_tuning")
+ON_REQUEST = ("scale", "vlm", "vlm_tuning", "vlm_gpu")
 
 
 def hardware() -> str:
@@ -42,7 +42,9 @@ def main() -> None:
     names = given.names or USUAL
     if unknown := set(names).difference(USUAL + ON_REQUEST):
         parser.error(f"there is no benchmark {unknown.pop()}.")
-    if set(names) - {*SELF_CONTAINED, "scale"} and not (given.data and given.data.is_dir()):
+    if set(names) - {*SELF_CONTAINED, "scale", "vlm_gpu"} and not (
+        given.data and given.data.is_dir()
+    ):
         parser.error("give --data, a folder that is laid out as docs/benchmarks.md says.")
     if given.here:
         samples = given.data and Samples(given.data.absolute())

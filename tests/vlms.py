@@ -40,13 +40,13 @@ def pictures_of(family, clip, count):
 
 
 @functools.cache
-def token_clips(family="smolvlm", counts=(1, 2, 1, 3), captions=CAPTIONS):
+def token_clips(family="smolvlm", counts=(1, 2, 1, 3), captions=CAPTIONS, device=CPU):
     tower, features = VisionTower(folder_of(family), CPU), []
     for clip, count in enumerate(counts):
         with torch.no_grad():
             tokens = tower(torch.from_numpy(frames_of(family, clip, count)))
         features.append(token_features(tokens.numpy(), list(range(count))))
-    table = StreamTable.from_features(features, FeatureMemory(CPU))
+    table = StreamTable.from_features(features, FeatureMemory(device))
     return LoadedClips([f"clip{n}" for n in range(len(counts))], {"tokens": table}, captions)
 
 

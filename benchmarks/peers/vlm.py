@@ -19,7 +19,12 @@ from benchmarks.peers.extract import even_frames
 BATCH, SIDE = 8, 512
 
 
-def middle_frame(video: str) -> Image.Image:
+Video = str | Image.Image  # a file, or the frame that was taken from one
+
+
+def middle_frame(video: Video) -> Image.Image:
+    if isinstance(video, Image.Image):
+        return video
     [frame] = even_frames(video, 1)
     return Image.fromarray(frame).resize((SIDE, SIDE), Image.Resampling.LANCZOS)
 
@@ -28,7 +33,8 @@ def load(folder: str, dtype: str) -> tuple[Any, Any]:
     processor = AutoProcessor.from_pretrained(folder)
     processor.image_processor.do_image_splitting = False
     processor.image_processor.size = type(processor.image_processor.size)(longest_edge=SIDE)
-    return processor, AutoModelForImageTextToText.from_pretrained(folder, dtype=dtype)
+    network = AutoModelForImageTextToText.from_pretrained(folder, dtype=dtype)
+    return processor, network.to("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def question(processor: Any, prompt: str) -> str:
@@ -37,19 +43,21 @@ def question(processor: Any, prompt: str) -> str:
     return str(processor.apply_chat_template(turns, add_generation_prompt=True))
 
 
-def inputs_of(processor: Any, texts: list[str], videos: Sequence[str]) -> Any:
+def inputs_of(processor: Any, texts: list[str], videos: Sequence[Video]) -> Any:
     pictures = [[middle_frame(video)] for video in videos]
     return processor(text=texts, images=pictures, padding=True, return_tensors="pt")
 
 
 @torch.inference_mode()
-def captions(processor: Any, network: Any, prompt: str, most: int, videos: list[str]) -> list[str]:
+def captions(
+    processor: Any, network: Any, prompt: str, most: int, videos: Sequence[Video]
+) -> list[str]:
     ends = processor.tokenizer.convert_tokens_to_ids(["<end_of_utterance>", ".", '."'])
     found = []
     for start in range(0, len(videos), BATCH):
         batch = videos[start : start + BATCH]
         inputs = inputs_of(processor, [question(processor, prompt)] * len(batch), batch)
-        inputs = inputs.to(network.dtype)
+        inputs = inputs.to(network.device, network.dtype)
         written = network.generate(
             **inputs, max_new_tokens=most, do_sample=False, eos_token_id=ends
         )
@@ -58,7 +66,7 @@ def captions(processor: Any, network: Any, prompt: str, most: int, videos: list[
     return found
 
 
-def tuning_rate(folder: str, dtype: str, config: Any, examples: list[tuple[str, str]]) -> float:
+def tuning_rate(folder: str, dtype: str, config: Any, examples: list[tuple[Video, str]]) -> float:
     """Captions a second of a plain LoRA loop, on (video, caption) pairs. One step warms it up."""
     processor, network = load(folder, dtype)
     processor.tokenizer.padding_side = "right"
@@ -71,12 +79,13 @@ def tuning_rate(folder: str, dtype: str, config: Any, examples: list[tuple[str, 
     for start in range(0, len(examples), BATCH):
         videos, answers = zip(*examples[start : start + BATCH], strict=True)
         texts = [f"{asked} {answer}<end_of_utterance>" for answer in answers]
-        inputs = inputs_of(processor, texts, videos).to(getattr(torch, dtype))
+        inputs = inputs_of(processor, texts, videos).to(network.device, getattr(torch, dtype))
         labels = inputs["input_ids"].masked_fill(inputs["attention_mask"] == 0, -100)
         labels[:, :length] = -100
-        network(**inputs, labels=labels).loss.backward()
+        (loss := network(**inputs, labels=labels).loss).backward()
         optimizer.step()
         optimizer.zero_grad()
+        loss.item()  # which waits for a GPU
         ends.append(time.perf_counter())
     return (len(examples) - BATCH) / (ends[-1] - ends[0])
 

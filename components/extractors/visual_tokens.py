@@ -11,6 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from components.base.errors import InputError
+from components.base.lazy import lazy_imports
 from components.data.feature_set import Features
 from components.extractors.chat import (
     conversation,
@@ -21,6 +22,10 @@ from components.extractors.chat import (
 )
 from components.extractors.inputs import Preprocess
 from components.io.files import read_json
+
+with lazy_imports():
+    from torchvision.transforms.v2.functional import normalize
+
 
 _USUAL_SIDE = 448  # for a model that takes pictures of any size
 
@@ -98,10 +103,21 @@ class VisionTower:
         for part in self._network.base_model.children():
             if not any(weights.is_meta for weights in part.parameters()):
                 part.to(device)
-        self._device = device
+        self._device, self._has_fast_path = device, has_fast_path(folder)
 
     def __call__(self, pictures: Tensor) -> Tensor:
         """Turns pictures (pictures, side, side, 3) into (pictures, tokens, width)."""
+        return (self._on_the_device if self._has_fast_path else self._by_the_processor)(pictures)
+
+    def _on_the_device(self, pictures: Tensor) -> Tensor:
+        """The processor would only normalise these, and on a CPU, which keeps a GPU waiting."""
+        rule, base = self._processor.image_processor, self._network.base_model
+        pixels = pictures.permute(0, 3, 1, 2) * rule.rescale_factor
+        pixels = normalize(pixels, list(rule.image_mean), list(rule.image_std))
+        tokens: Tensor = base.connector(base.vision_model(pixel_values=pixels).last_hidden_state)
+        return tokens
+
+    def _by_the_processor(self, pictures: Tensor) -> Tensor:
         each = [[Image.fromarray(picture)] for picture in pictures.cpu().numpy()]
         inputs = processed(self._processor, [self._text] * len(each), each).to(self._device)
         tokens = visual_tokens(self._network, inputs)
