@@ -11,3 +11,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def cached_kernel(**options: Any) -> Callable[[Function], Function]:
     """The cache watches only the kernel's own file: touch that after changing what it calls."""
     return cast(Callable[[Function], Function], njit(cache=True, error_model="numpy", **options))
+
+
+def inlined(function: Function) -> Function:
+    """Compiles a part of a kernel into each kernel that calls it."""
+    return cast(Function, njit(error_model="numpy", forceinline=True)(function))

@@ -13,12 +13,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from components.hardware.compiled import cached_kernel
 from components.hardware.devices import gains_from_bf16
+from components.int8.attention import HEAD_WIDTH, attention
 from components.int8.kernels import Floats
 from components.int8.product import LEAST_VALUES, PackedMatrix, is_packable
 
 _aten = torch.ops.aten
 _ATTENTION = _aten._scaled_dot_product_flash_attention_for_cpu.default
-_MOST_SCORES_PER_HEAD = 2048**2
 
 
 class Int8Inference(TorchDispatchMode):
@@ -45,7 +45,7 @@ class Int8Inference(TorchDispatchMode):
             _gelu(values.view(-1).numpy(), result.view(-1).numpy())
             return result
         if operation is _ATTENTION and self._has_bf16 and _is_plain_attention(args, kwargs):
-            return _attention(*args, **kwargs), None
+            return attention(*args, **kwargs), None
         result = operation(*args, **kwargs)
         # Patch embeddings come transposed, and the residual sums would hand that down.
         is_residual = operation is _aten.add.Tensor and result.dim() == 3
@@ -62,21 +62,11 @@ class Int8Inference(TorchDispatchMode):
 
 
 def _is_plain_attention(args: Any, kwargs: dict[str, Any]) -> bool:
-    """No mask, no dropout, no shared heads, and few enough scores to hold them all."""
-    query, key, _, *options = args
-    is_short = query.shape[2] * key.shape[2] <= _MOST_SCORES_PER_HEAD
+    """Returns whether it has no mask, no dropout and no shared heads, and heads of our width."""
+    query, key, value, *options = args
     is_unmasked = not options and kwargs.keys() <= {"scale"}
-    return bool(is_short and is_unmasked and query.shape[:2] == key.shape[:2])
-
-
-def _attention(query: Tensor, key: Tensor, value: Tensor, scale: float | None = None) -> Tensor:
-    """Twice as fast as PyTorch's, which gains nothing from bf16 without AMX."""
-    result = torch.empty_like(query)
-    for row, parts in enumerate(zip(query, key, value, strict=True)):
-        q, k, v = (part.to(torch.bfloat16, memory_format=torch.contiguous_format) for part in parts)
-        scores = torch.baddbmm(q.new_empty(()), q, k.mT, beta=0, alpha=scale or q.shape[-1] ** -0.5)
-        result[row] = scores.softmax(-1) @ v
-    return result
+    fits = query.shape[3] == value.shape[3] == HEAD_WIDTH and query.dtype == torch.float32
+    return bool(fits and is_unmasked and query.shape[:2] == key.shape[:2] and key.shape[2])
 
 
 @cached_kernel(parallel=True, fastmath={"contract"})

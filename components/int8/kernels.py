@@ -12,10 +12,10 @@ keeps it, so that both give the same result.
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
+from numba import prange
 from numpy.typing import NDArray
 
-from components.hardware.compiled import cached_kernel
+from components.hardware.compiled import cached_kernel, inlined
 from components.int8 import lanes as v
 from components.int8.lanes import LANES
 
@@ -33,10 +33,9 @@ _PANELS = 8  # packed together, so that a transposed matrix is read in whole run
 Floats = NDArray[np.float32]  # flat
 
 _kernel = cached_kernel(parallel=True)
-_inlined = njit(error_model="numpy", forceinline=True)
 
 
-@_inlined
+@inlined
 def _gather(
     values: Floats, start: int, strides: tuple[int, int], rows: int, depth: int, block: Floats
 ) -> None:
@@ -56,7 +55,7 @@ def _gather(
             block[k * LANES + row] = values[start + row * across + k * along]
 
 
-@_inlined
+@inlined
 def _hadamard_of_eight(x: Any, block: Floats, at: int, step: int) -> None:
     a = x[0] + x[1], x[0] - x[1], x[2] + x[3], x[2] - x[3]
     b = x[4] + x[5], x[4] - x[5], x[6] + x[7], x[6] - x[7]
@@ -67,7 +66,7 @@ def _hadamard_of_eight(x: Any, block: Floats, at: int, step: int) -> None:
         v.store(block, at + (n + 4) * step, a[n] - b[n])
 
 
-@_inlined
+@inlined
 def _turn(block: Floats, factors: Floats, first: int) -> None:
     def scaled(k: int) -> Any:
         return v.load(block, k * LANES) * v.repeat(factors, first + k)
@@ -87,7 +86,7 @@ def _turn(block: Floats, factors: Floats, first: int) -> None:
         ), block, k * LANES, 8 * LANES)  # fmt: skip
 
 
-@_inlined
+@inlined
 def _round(block: Floats, is_left: bool, packed: Floats, to: int) -> None:
     def quad(n: int) -> Any:
         at = 4 * n * LANES
@@ -138,7 +137,7 @@ def pack(
                 _round(block, is_left, packed, (row // LANES * blocks + k // BLOCK) * RECORD)
 
 
-@_inlined
+@inlined
 def _tile(left: Floats, at: int, right: Floats, to: int, blocks: int, bias: Any) -> Any:
     """Four rows of the result, a vector wide."""
     w = x = y = z = bias

@@ -26,6 +26,21 @@ _INTS, _SHORTS, _BYTES = (ir.VectorType(ir.IntType(32 // n), n * LANES) for n in
 _SUMS = _INTS if _VNNI else _SHORTS
 
 
+class _Bf16(ir.Type):  # type: ignore[misc]
+    """LLVM has this type, and llvmlite has no name for it."""
+
+    def _to_string(self) -> str:
+        return "bfloat"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Bf16)
+
+    __hash__ = ir.Type.__hash__
+
+
+_BF16 = _Bf16()
+
+
 class _Lanes(types.Type):
     pass
 
@@ -190,6 +205,42 @@ def total_of_sums(builder: Any, sums: Any) -> Any:
     if not _VNNI:
         sums = _by_halves(builder, "avx2.pmadd.wd", _SHORTS, _INTS, sums, _SHORTS([1] * 2 * LANES))
     return builder.sitofp(builder.bitcast(sums, _INTS), _FLOATS)
+
+
+@_operation()
+def bf16_pairs(builder: Any, first: Any, second: Any) -> Any:
+    """Rounds both to bf16, and puts them side by side in each lane."""
+    low, high = (
+        builder.add(builder.bitcast(vector, _INTS), _INTS([1 << 15] * LANES))
+        for vector in (first, second)
+    )
+    low, high = (
+        builder.lshr(low, _INTS([16] * LANES)),
+        builder.and_(high, _INTS([-1 << 16] * LANES)),
+    )
+    return builder.or_(low, high)
+
+
+@_operation()
+def add_pair_products(builder: Any, sums: Any, first: Any, second: Any) -> Any:
+    """Adds each lane's two products of bf16 values. It needs AVX-512's bf16 instructions."""
+    made, given = ir.VectorType(ir.FloatType(), LANES // 2), ir.VectorType(_BF16, LANES)
+    halves = []
+    for start in (0, LANES // 2):
+        own = [
+            _shuffled(builder, v, v, range(start, start + made.count))
+            for v in (sums, first, second)
+        ]
+        pairs = (builder.bitcast(half, given) for half in own[1:])
+        halves.append(_call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", made, own[0], *pairs))
+    return _shuffled(builder, halves[0], halves[1], range(LANES))
+
+
+@_operation()
+def doubled(builder: Any, vector: Any, times: Any) -> Any:
+    """Multiplies by two to the power of the small integer in the lowest bits of `times`."""
+    exponents = builder.shl(builder.bitcast(times, _INTS), _INTS([23] * LANES))
+    return builder.add(builder.bitcast(vector, _INTS), exponents)
 
 
 def _define(symbol: Any, instruction: str) -> None:

@@ -16,7 +16,8 @@ from components.base.errors import InputError
 from components.data.feature_set import FeatureSet, Stream
 from components.extractors import running
 from components.extractors.running import NetworkRunner, precision_for
-from components.hardware.devices import full_precision, runs_int8
+from components.hardware.devices import full_precision, gains_from_bf16, runs_int8
+from components.int8.attention import attention
 from components.int8.inference import Int8Inference
 from components.int8.product import PackedMatrix, _signs
 from components.int8.training import int8_step
@@ -27,6 +28,7 @@ from tests.helpers import make_model
 from tests.variants import make_variant
 
 pytestmark = pytest.mark.skipif(not runs_int8(CPU), reason="the kernels need AVX2")
+needs_bf16 = pytest.mark.skipif(not gains_from_bf16(CPU), reason="this CPU has no bf16")
 SIGLIP = "google/siglip-base-patch16-224"
 
 
@@ -37,6 +39,11 @@ def laid_out(values, layout):
         spaced = torch.full((2 * len(values) + 1, 2 * values.shape[1] + 1), torch.nan)
         return spaced[1::2, 1::2].copy_(values)
     return values
+
+
+def without_amx(monkeypatch):
+    capabilities = {**torch.cpu.get_capabilities(), "amx_tile": False}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
 
 
 def error(found, exact):
@@ -122,16 +129,25 @@ def test_avx2_gives_the_same_product_as_vnni(tmp_path):
         ({"attn_mask": torch.arange(9.0).expand(9, 9)}, False),
     ],
 )
-def test_only_plain_attention_is_rounded(options, is_rounded, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
-
+@needs_bf16
+def test_only_plain_attention_is_rounded(options, is_rounded):
     def attend(x):
         return torch.nn.functional.scaled_dot_product_attention(*x.unbind(1), **options)
 
-    values = np.random.default_rng(0).standard_normal((2, 3, 4, 9, 16), np.float32)
+    values = np.random.default_rng(0).standard_normal((2, 3, 4, 9, 64), np.float32)
     [found] = NetworkRunner(attend, CPU, "int8")([values])
     off = error(found, attend(torch.from_numpy(values)))
     assert 1e-4 < off < 0.01 if is_rounded else off < 1e-6
+
+
+@needs_bf16
+@given(*[st.integers(1, most) for most in (2, 3, 70, 70)], st.sampled_from([0.0, 1.0, 30.0]))
+def test_attention_of_any_shape_is_pytorchs_on_rounded_inputs(batch, heads, queries, keys, size):
+    torch.manual_seed(queries)
+    query, key, value = (torch.randn(batch, heads, count, 64) for count in (queries, keys, keys))
+    parts = [part.bfloat16().float() for part in (size * query, key, value)]
+    expected = torch.nn.functional.scaled_dot_product_attention(*parts)
+    assert error(attention(*parts), expected) < 0.004
 
 
 @pytest.fixture(scope="module")
@@ -183,7 +199,7 @@ def test_a_compiled_network_takes_any_batch_and_a_failure_loses_nothing(embed, m
 
 
 def test_only_measured_networks_are_rounded_unasked(monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: False)
+    without_amx(monkeypatch)
     assert precision_for(Stream(SIGLIP), CPU) == "int8"
     assert precision_for(Stream(SIGLIP, precision="fp32"), CPU) == "fp32"
     assert precision_for(Stream("any/other"), CPU) != "int8"
@@ -255,7 +271,7 @@ def test_dropout_keeps_its_share_and_follows_the_seed():
 
 
 def test_only_a_large_model_trains_in_8_bits_unasked_and_it_learns_as_well(monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: False)
+    without_amx(monkeypatch)
     clips, auto, last = make_clips(), replace(QUICK, precision="auto"), {}
     assert training_precision(make_model(clips), auto) == "fp32"
     assert training_precision(make_model(clips, encoder_width=400), auto) == "int8"
