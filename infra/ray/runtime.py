@@ -5,6 +5,8 @@ Ray reads its settings when it is imported, so it is imported lazily, after `con
 
 import atexit
 import contextlib
+import copyreg
+import dataclasses
 import functools
 import importlib
 import logging
@@ -18,6 +20,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -125,6 +128,8 @@ def start_ray() -> None:
     """Uses the Ray that is running, or joins the one at `RAY_ADDRESS`, or starts a private one."""
     global _is_ours
     configure_ray()
+    # A user's dataclass that is sent whole would arrive with a copy of this marker as a default.
+    copyreg.pickle(type(dataclasses.MISSING), lambda _: (resolve_name, ("dataclasses:MISSING",)))
     for module in _sent_by_value:
         if sys.modules.get(module.__name__) is module:
             ray.cloudpickle.register_pickle_by_value(module)

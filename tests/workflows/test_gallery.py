@@ -107,6 +107,6 @@ def test_the_attention_shown_is_what_the_decoder_used():
 
 def test_retrieved_sentences_are_listed(show):
     model = make_variant("retrieval-guided/paper")
-    model.use_corpus(replace(model.corpus, sentences=[HTML] * 6))
+    model.assets = replace(model.assets, sentences=[HTML] * 6)
     found = show("retrieval-guided/paper", model).locator(".retrieved").first.locator("li")
     assert [text.startswith(HTML) for text in found.all_inner_texts()] == [True] * 3
