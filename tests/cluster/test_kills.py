@@ -19,9 +19,7 @@ from workflows.commands.import_features import import_features
 from workflows.commands.train import train
 
 # The command line, saving often enough for a test to follow its progress.
-EAGER = (
-    "import infra.stores.parts as p; p.PART_SECONDS = 0.2; import reelcap.__main__ as m; m.main()"
-)
+EAGER = "import infra.stores.parts as p; p.PART_SECONDS = 1; import reelcap.__main__ as m; m.main()"
 CLIPS, EVEN = 132, ("frames.method=uniform", "frames.count=8")
 
 

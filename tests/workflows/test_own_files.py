@@ -99,6 +99,7 @@ def test_training_refuses_a_copy_in_another_split(dataset, tiny_set):
 def test_a_store_from_before_the_first_release_is_refused(dataset, tiny_set, monkeypatch):
     with monkeypatch.context() as older:
         older.setattr(feature_store, "FORMAT_VERSION", 2)
+        older.setattr(feature_store, "READABLE_VERSIONS", range(2, 3))
         extract(dataset, tiny_set)
     with pytest.raises(InputError, match=r"part-.*version 2, from before reelcap's first release"):
         extract(dataset, tiny_set)

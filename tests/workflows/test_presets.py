@@ -23,7 +23,7 @@ def recipe(name="multi-attention", size="paper", *overrides):
 
 
 @pytest.mark.parametrize("size", ["paper", "small"])
-@pytest.mark.parametrize("name", shipped("recipes"))
+@pytest.mark.parametrize("name", sorted(shipped("recipes").keys() - {"vlm"}))  # it has its own
 def test_every_recipe_builds_and_takes_a_step(name, size):
     found, clips, events = recipe(name, size), CLIPS, []
     assert found.features in shipped("feature_sets")

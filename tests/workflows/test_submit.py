@@ -5,6 +5,7 @@ from reelcap.submission import for_cluster
 
 @pytest.fixture
 def send(tmp_path, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1")  # so no look at a bucket succeeds
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
 

@@ -61,6 +61,7 @@ def test_a_tuned_model_captions_raw_video_as_it_did_its_stored_tokens(family, sh
 def test_it_trains_on_ray_with_sharded_weights_and_captions_on_ray_data(shapes, monkeypatch):
     sharded = {"train.engine": "deepspeed", "train.workers": 2, "train.zero_stage": 3}
     greedy = {"decode.samples": 0, "train.accumulate": 2}
+    greedy |= dict.fromkeys(("train.precision", "decode.precision"), "fp32")
     plain = reelcap.train("vlm", shapes, settings=tuning("smolvlm", **greedy))
     run = reelcap.train("vlm", shapes, settings=tuning("smolvlm", **sharded | greedy))
     expected = reelcap.load(plain.model).caption(shapes / "videos")

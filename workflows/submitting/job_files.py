@@ -41,15 +41,19 @@ class JobFiles:
     def model(self, name: str) -> str:
         for method in trusted_methods():  # which the model may be one of
             self._with_code(method)
+        if not isinstance(location(name), Path):  # only the cluster may have the bucket's keys
+            return name
         is_elsewhere = is_model_reference(name) or is_pretrained(name)
         return name if is_elsewhere and not os.path.exists(name) else self.input(name)
 
     def preset(self, name: str) -> str:
         """Takes a recipe, study or feature set. The user's own file travels with the job."""
         self._with_code(name)
-        if is_model_folder(folder := location(name)) or is_model_folder(folder.parent):
+        if not isinstance(path := location(name), Path):
+            return name
+        if is_model_folder(path) or is_model_folder(path.parent):
             return self.input(name)  # to repeat a run, its whole folder may be needed
-        if not name.lower().endswith(_YAML) or not isinstance(path := location(name), Path):
+        if not name.lower().endswith(_YAML):
             return name
         stays = not path.is_absolute() and ".." not in path.parts
         sent = name if stays else f"sent/{digest(str(path.resolve()))}/{path.name}"
