@@ -48,6 +48,8 @@ def caption(address: str, prompt: str, most: int, video: str) -> str:
     body = {"messages": [{"role": "user", "content": content}], "max_tokens": most}
     body |= {"temperature": 0, "stop": ["."]}
     answer = urllib3.request("POST", f"{address}/chat/completions", json=body, timeout=3600)
+    if answer.status != 200:
+        raise SystemExit(answer.data.decode())
     return str(answer.json()["choices"][0]["message"]["content"])
 
 

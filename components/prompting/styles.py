@@ -16,7 +16,7 @@ class StyleRule(NamedTuple):
 
 
 STYLES: dict[Style, StyleRule] = {
-    "short": StyleRule("Write a caption of under ten words.", 1, 40),
+    "short": StyleRule("What is happening in this video? Answer in five words.", 1, 40),
     "detailed": StyleRule(
         "Describe this video in one paragraph: its subject, what happens, the setting and the "
         "lighting.",
