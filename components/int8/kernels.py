@@ -28,6 +28,7 @@ _SCALES, _STARTS, RECORD = _QUADS * LANES, (_QUADS + 1) * LANES, (_QUADS + 2) * 
 _LEFT_LIMITS, _RIGHT_LIMITS = (127.0, 218.0), (63.0, 145.0)
 _LEAST_SCALE = 1e-19  # below it, squares underflow
 _ROWS, _COLUMNS = 64, 256  # of the result, in one piece of work
+_TILE_ROWS = LANES // 4  # whose sums fill half of the registers
 _PANELS = 8  # packed together, so that a transposed matrix is read in whole runs
 
 Floats = NDArray[np.float32]  # flat
@@ -138,24 +139,43 @@ def pack(
 
 
 @inlined
+def _add_products(sums: Any, left: Floats, at: int, columns: Any) -> Any:
+    return (
+        v.add_products(sums[0], v.repeat(left, at), columns),
+        v.add_products(sums[1], v.repeat(left, at + 1), columns),
+        v.add_products(sums[2], v.repeat(left, at + 2), columns),
+        v.add_products(sums[3], v.repeat(left, at + 3), columns),
+    )
+
+
+@inlined
+def _add_scaled(totals: Any, sums: Any, left: Floats, at: int, scales: Any) -> Any:
+    return (
+        totals[0] + v.total_of_sums(sums[0]) * scales * v.repeat(left, at),
+        totals[1] + v.total_of_sums(sums[1]) * scales * v.repeat(left, at + 1),
+        totals[2] + v.total_of_sums(sums[2]) * scales * v.repeat(left, at + 2),
+        totals[3] + v.total_of_sums(sums[3]) * scales * v.repeat(left, at + 3),
+    )
+
+
+@inlined
 def _tile(left: Floats, at: int, right: Floats, to: int, blocks: int, bias: Any) -> Any:
-    """Four rows of the result, a vector wide."""
-    w = x = y = z = bias
+    """Returns eight rows of the result, a vector wide, of which `_TILE_ROWS` are computed."""
+    upper = lower = bias, bias, bias, bias
     for _ in range(blocks):
-        a = b = c = d = v.load(right, to + _STARTS)
+        start = v.load(right, to + _STARTS)
+        upper_sums = lower_sums = start, start, start, start
         for n in range(0, _SCALES, LANES):
             columns = v.load(right, to + n)
-            a = v.add_products(a, v.repeat(left, at + n), columns)
-            b = v.add_products(b, v.repeat(left, at + n + 1), columns)
-            c = v.add_products(c, v.repeat(left, at + n + 2), columns)
-            d = v.add_products(d, v.repeat(left, at + n + 3), columns)
+            upper_sums = _add_products(upper_sums, left, at + n, columns)
+            if _TILE_ROWS > 4:
+                lower_sums = _add_products(lower_sums, left, at + n + 4, columns)
         scales = v.load(right, to + _SCALES)
-        w = w + v.total_of_sums(a) * scales * v.repeat(left, at + _SCALES)
-        x = x + v.total_of_sums(b) * scales * v.repeat(left, at + _SCALES + 1)
-        y = y + v.total_of_sums(c) * scales * v.repeat(left, at + _SCALES + 2)
-        z = z + v.total_of_sums(d) * scales * v.repeat(left, at + _SCALES + 3)
+        upper = _add_scaled(upper, upper_sums, left, at + _SCALES, scales)
+        if _TILE_ROWS > 4:
+            lower = _add_scaled(lower, lower_sums, left, at + _SCALES + 4, scales)
         at, to = at + RECORD, to + RECORD
-    return w, x, y, z
+    return upper + lower
 
 
 @_kernel
@@ -168,10 +188,10 @@ def multiply(left: Floats, right: Floats, bias: Floats, blocks: int, result: Any
         edge = np.empty(LANES, np.float32)
         for column in range(first, min(first + _COLUMNS, columns), LANES):
             to = column // LANES * blocks * RECORD
-            for row in range(top, min(top + _ROWS, rows), 4):
+            for row in range(top, min(top + _ROWS, rows), _TILE_ROWS):
                 at = row // LANES * blocks * RECORD + row % LANES
                 tile = _tile(left, at, right, to, blocks, v.load(bias, column))
-                for n in range(min(4, rows - row)):
+                for n in range(min(_TILE_ROWS, rows - row)):
                     start = (row + n) * columns + column
                     if column + LANES <= columns:
                         v.store(out, start, tile[n])
