@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import torch
-from safetensors.torch import load_model, save_model
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from components.data.batch import Batch, CaptionedBatch, Captions
@@ -120,11 +120,17 @@ class Captioner(nn.Module, ABC):
 
     def save_weights(self, path: Path) -> None:
         """Writes its weights to this file of a model folder."""
-        save_model(self, str(path))
+        # Each is copied, since on a GPU an LSTM's weights are views of one buffer.
+        named = {tensor: name for name, tensor in self.state_dict(keep_vars=True).items()}
+        copies = {n: t.detach().to("cpu", copy=True).contiguous() for t, n in named.items()}
+        save_file(copies, path)
 
     def load_weights(self, path: Path) -> None:
         """Reads what `save_weights` wrote."""
-        load_model(self, path)
+        stored, own = load_file(path), self.state_dict(keep_vars=True)
+        # Tied weights are stored once, under any of their names.
+        found = {own[name]: values for name, values in stored.items() if name in own}
+        self.load_state_dict(stored | {name: found[t] for name, t in own.items() if t in found})
 
     def save_files(self, folder: Path) -> None:
         """Writes all that it needs beside its weights to a model folder."""

@@ -4,6 +4,8 @@ import subprocess
 import sys
 
 import pytest
+import torch
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from components.base.errors import InputError
 from components.methods import shipped_recipes
@@ -49,3 +51,16 @@ def test_no_source_outside_a_methods_folder_imports_it(method):
     files = [file for package in packages for file in (CODE_ROOT / package).rglob("*.py")]
     importers = [file for file in files if f"methods.{folder.name}" in file.read_text()]
     assert importers and all(file.is_relative_to(folder) for file in importers)
+
+
+def test_weights_that_are_views_of_one_buffer_are_saved_and_loaded(tmp_path):
+    """cuDNN lays an LSTM's weights out so."""
+    model, other = (make_variant("multi-attention/small") for _ in range(2))
+    for each in (model, other):
+        weights = list(each.encoder.parameters())
+        vector_to_parameters(torch.randn_like(parameters_to_vector(weights)), weights)
+    model.save_weights(tmp_path / "weights")
+    other.load_weights(tmp_path / "weights")
+    assert parameters_to_vector(other.parameters()).equal(parameters_to_vector(model.parameters()))
+    with pytest.raises(RuntimeError, match="Missing key"):
+        make_variant("multi-attention/paper").load_weights(tmp_path / "weights")
