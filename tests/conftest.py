@@ -15,9 +15,7 @@ from infra.ray.runtime import configure_ray
 configure_ray()
 os.environ["PYTHONPATH"] = str(Path(__file__).with_name("strict"))
 os.environ["PYTHONWARNINGS"] = "default::UserWarning"  # without one, Ray puts its own filter first
-os.environ["OMP_WAIT_POLICY"] = (
-    "PASSIVE"  # or a worker's idle threads spin on the other tests' core
-)
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # or idle threads spin on the other tests' core
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

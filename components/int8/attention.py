@@ -27,9 +27,9 @@ def attention(query: Tensor, key: Tensor, value: Tensor, scale: float | None = N
     """Takes and returns (batch, heads, tokens, `HEAD_WIDTH`) in fp32, with no mask."""
     by_token = [part.transpose(1, 2).contiguous() for part in (query, key, value)]
     result, (batch, heads, queries, _) = torch.empty_like(by_token[0]), query.shape
-    flat = (part.view(-1).numpy() for part in (*by_token, result))
+    q, k, values, out = (part.view(-1).numpy() for part in (*by_token, result))
     factor = (scale or HEAD_WIDTH**-0.5) * math.log2(math.e)
-    _attend(*flat, (batch, heads, queries, key.shape[2]), factor)
+    _attend(q, k, values, out, (batch, heads, queries, key.shape[2]), factor)
     return result.transpose(1, 2)
 
 
