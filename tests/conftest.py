@@ -10,7 +10,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from components.datasets.synthetic import generate_dataset
-from infra.ray.runtime import configure_ray
+from infra.ray.runtime import configure_ray, leaving_ray_as_it_is
 
 configure_ray()
 os.environ["PYTHONPATH"] = str(Path(__file__).with_name("strict"))
@@ -27,6 +27,13 @@ def pytest_collection_modifyitems(items):
         folder = item.path.parent.name
         group = folder if folder == "cluster" else f"{folder}-{item.path.stem}"
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_idle_ray():
+    """A Ray that is left running takes an eighth of a core from all later tests."""
+    with leaving_ray_as_it_is():
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -40,9 +40,12 @@ def on(cluster):
     return os.environ | cluster.variables
 
 
-def kill_in_turn(cluster, wait_for, log, title, progress):
+def kill_in_turn(cluster, wait_for, log, title, progress, victims=1):
     """Each blow comes after the job has shown that it recovered from the one before."""
-    blows = (lambda: cluster.processes(title)[0].kill(), lambda: cluster.order("kill"))
+    blows = (
+        lambda: [worker.kill() for worker in cluster.processes(title)[:victims]],
+        lambda: cluster.order("kill"),
+    )
     wait_for(progress)
     for losses, blow in enumerate(blows, 1):
         blow()
@@ -67,7 +70,8 @@ def test_every_clip_is_stored_once(cluster, remote_home, archive, tiny_set, tmp_
         tmp_path / "log",
     )
     with driver(cluster, log, *arguments) as wait_for:
-        kill_in_turn(cluster, wait_for, log, "MapWorker", lambda: remote_home.rglob("part-*"))
+        # Both pools' workers: the first may be so far ahead that its death is met only at the end.
+        kill_in_turn(cluster, wait_for, log, "MapWorker", lambda: remote_home.rglob("part-*"), 2)
     report = reelcap_json(*arguments, env=on(cluster))
     assert report["cached"] > 0 < report["extracted"]
 

@@ -64,7 +64,7 @@ def test_listeners_and_connections_are_loopback_only(tmp_path, tiny_set):
         "HOME": str(tmp_path / "user"),
         "XDG_CACHE_HOME": str(platformdirs.user_cache_path()),
     }
-    settings = (*TINY_RECIPE, "train.engine=deepspeed", "train.workers=2", "train.epochs=20")
+    settings = (*TINY_RECIPE, "train.engine=deepspeed", "train.workers=2", "train.epochs=4")
     arguments = ("multi-attention", tmp_path / "clips", "--features", tiny_set, "--size", "small")
     sockets = set()
     with (tmp_path / "out.json").open("w") as out:

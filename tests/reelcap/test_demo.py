@@ -22,7 +22,8 @@ def test_the_installed_demo_beats_a_fixed_sentence_several_times_over(tmp_path):
     uv("build", "--wheel", "--out-dir", tmp_path)
     uv("venv", "--python", sys.executable, environment)
     # Resolved afresh, as pip would: the lock file plays no part.
-    uv("pip", "install", "--python", environment, "--upgrade", *tmp_path.glob("*.whl"))
+    options = "--python", environment, "--upgrade", "--no-compile-bytecode"
+    uv("pip", "install", *options, *tmp_path.glob("*.whl"))
     own = tmp_path / "project" / "components"
     own.mkdir(parents=True)
     (own / "__init__.py").write_text("raise SystemExit('the wrong components')")
