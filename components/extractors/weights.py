@@ -24,6 +24,8 @@ _FILES = ["config.json", "*processor_config.json", "model*.safetensors", "model*
 # What a network that reads or writes text needs beside them.
 _TEXT_FILES = ["*.json", "merges.txt", "vocab.txt", "*.jinja", "*.model", "?_*/model.safetensors"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
+# Left alone, transformers fetches and runs kernels from the hub, also any that config.json names.
+WEIGHTS_ONLY = {"use_safetensors": True, "use_kernels": False, "attn_implementation": None}
 
 
 def pinned(features: FeatureSet) -> FeatureSet:
@@ -60,15 +62,13 @@ def load_transformers(
     transformers.logging.disable_progress_bar()
     try:
         network, report = getattr(transformers, class_name).from_pretrained(
-            folder,
-            dtype=dtype,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
+            folder, dtype=dtype, trust_remote_code=False, output_loading_info=True, **WEIGHTS_ONLY
         )
-    except ValueError:
+    except ValueError as error:
+        cause = str(error).strip().partition("\n")[0][:200]
         raise InputError(
-            f"{folder} doesn't load as {class_name}. Name a network of the stream's kind."
+            f"{folder} doesn't load as {class_name}. Name a network of the stream's kind. "
+            f"transformers says: {cause}"
         ) from None
     # transformers fills in whatever is missing at random.
     network.lacking = sorted(report["missing_keys"])

@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import yaml
+from transformers.integrations import hub_kernels
 
 import reelcap
 from components.data.clips import Clip
+from components.extractors.chat import load_vision_language
 from components.methods.vlm.defaults import defaults_for
 from tests import networks
 from workflows.features import video_pipeline
@@ -86,13 +88,16 @@ def test_a_shipped_study_sweeps_it(shapes):
     assert len(reelcap.sweep("vlm-rank", shapes, settings=settings).table) == 3
 
 
-def test_a_models_own_code_is_never_run(shapes, tmp_path):
+def test_a_models_own_code_is_never_run(shapes, tmp_path, monkeypatch):
+    monkeypatch.setattr(hub_kernels, "get_kernel_hub", lambda name, **_: pytest.fail(name))
     folder = shutil.copytree(networks.smolvlm(), tmp_path / "model")
     (folder / "evil.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     config = json.loads((folder / "config.json").read_text())
     config["auto_map"] = dict.fromkeys(["AutoConfig", "AutoModelForImageTextToText"], "evil.Evil")
+    config["attn_implementation"] = "kernels-community/flash-attn3"
     (folder / "config.json").write_text(json.dumps(config))
     assert len(reelcap.load(folder, settings=QUICK).caption(shapes / "videos/clip000.mp4")) == 1
+    assert not load_vision_language(folder).use_kernels
     (folder / "config.json").write_text(json.dumps(config | {"model_type": "evil"}))
     with pytest.raises(reelcap.InputError, match="never runs a model's own code"):
         reelcap.caption(folder, shapes / "videos")

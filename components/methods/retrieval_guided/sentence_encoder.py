@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from components.base.lazy import lazy_imports
 from components.data.feature_set import Stream
-from components.extractors.weights import load_transformers, network_folder
+from components.extractors.weights import WEIGHTS_ONLY, load_transformers, network_folder
 from components.hardware.devices import best_device, full_precision, gains_from_int8
 
 with lazy_imports():
@@ -44,7 +44,7 @@ class SentenceEncoder:
                 str(folder),
                 device=str(self._device),
                 local_files_only=True,
-                model_kwargs={"use_safetensors": True},
+                model_kwargs=dict(WEIGHTS_ONLY),
             )
 
     def embed(self, sentences: Sequence[str]) -> NDArray[np.float32]:
