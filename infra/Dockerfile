@@ -1,6 +1,6 @@
 # For every node of a cluster. From the repository's root: docker build -f infra/Dockerfile .
 # PyTorch's wheels bring CUDA's libraries, so a GPU node needs only its driver.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim
 
 # Ray's launcher uses ssh and rsync, KubeRay's probes wget, and Triton a compiler.
 RUN apt-get update \

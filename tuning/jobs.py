@@ -2,19 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from tuning.study import Params
-
-Job = TypeVar("Job")
-Content = TypeVar("Content")
-_Job = TypeVar("_Job", contravariant=True)
 
 PROPOSAL, MESSAGE = "reelcap_proposal", "reelcap_message"  # keys in Tune's configs and results
 
 
 @dataclass(frozen=True)
-class Proposal(Generic[Job]):
+class Proposal[Job]:
     """A trial to run: the values that it tries, and all else that its function needs."""
 
     params: Params
@@ -22,7 +18,7 @@ class Proposal(Generic[Job]):
 
 
 @dataclass(frozen=True)
-class Message(Generic[Content]):
+class Message[Content]:
     """News from a running trial. One with a score may be the trial's last."""
 
     content: Content
@@ -30,9 +26,9 @@ class Message(Generic[Content]):
     score: float | None = None
 
 
-Work = Callable[[Job, Callable[[Message[Content]], None]], None]
+type Work[Job, Content] = Callable[[Job, Callable[[Message[Content]], None]], None]
 
 
-class Listener(Protocol[_Job, Content]):
-    def heard(self, job: _Job, message: Message[Content]) -> None: ...
-    def ended(self, job: _Job, crash: str | None) -> None: ...
+class Listener[Job, Content](Protocol):
+    def heard(self, job: Job, message: Message[Content]) -> None: ...
+    def ended(self, job: Job, crash: str | None) -> None: ...

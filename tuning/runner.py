@@ -11,7 +11,7 @@ from components.base.lazy import lazy_imports
 from infra.ray.budget import Pool
 from infra.ray.runtime import is_verbose, quieten, start_ray, worker_settings
 from infra.ray.sharing import ray_storage
-from tuning.jobs import MESSAGE, PROPOSAL, Content, Job, Listener, Message, Proposal, Work
+from tuning.jobs import MESSAGE, PROPOSAL, Listener, Message, Proposal, Work
 
 with lazy_imports():
     import torch
@@ -27,7 +27,7 @@ _FIRST_RUNG_PERCENT, _KEPT_ONE_IN = 25, 2
 Curve = Sequence[tuple[int, float]]
 
 
-def run_trials(
+def run_trials[Job, Content](
     proposals: Iterator[Proposal[Job]],
     work: Work[Job, Content],
     listener: Listener[Job, Content],
@@ -74,7 +74,7 @@ def run_trials(
         ).fit()
 
 
-def _trial(
+def _trial[Content](
     config: dict[str, Any], work: Work[Any, Content], threads: int, variables: dict[str, str]
 ) -> None:
     def send(message: Message[Content]) -> None:

@@ -41,7 +41,7 @@ class PackedMatrix:
         if balanced:
             sizes = torch.linalg.vector_norm(matrix, dim=1).sqrt()
             sizes = sizes.clamp(min=float(sizes.mean()) / 8 or 1.0)
-            balance = np.pad(sizes.numpy(), (0, -depth % BLOCK), constant_values=1)
+            balance: Floats = np.pad(sizes.numpy(), (0, -depth % BLOCK), constant_values=1)
             self._left_factors, factors = factors * balance, factors / balance
         self._packed = _packed(matrix.T, factors, is_left=False)
 

@@ -14,13 +14,11 @@ import weakref
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from components.base.errors import BugError, InputError, VideoError, for_another_process
 from components.io.locations import Location
 from components.io.transfer import local_copy
-
-T = TypeVar("T")
 
 TIMEOUT_VARIABLE, _DEFAULT_TIMEOUT = "REELCAP_DECODE_TIMEOUT", "60"
 
@@ -33,7 +31,7 @@ def made_progress() -> None:
     _pulse[0] = 1
 
 
-class Guarded(Generic[T]):
+class Guarded[T]:
     """Calls `work(video, …)` in a forked process, which is replaced when a video ends it.
 
     A fork, since a new interpreter would spend seconds importing the networks' preprocessing.

@@ -81,7 +81,7 @@ class ExpectedCider:
             ngrams = np.unique(rows.ngram, return_inverse=True)[1]
             others = np.bincount(ngrams, shares * times[rows.sentence])[ngrams] - shares
             totals += np.bincount(rows.sentence, shares / rows.times * others, len(sentences))
-        return totals / max(1, times.sum() - 1) * self._length_agreement(lengths)
+        return totals / max(1, float(times.sum()) - 1) * self._length_agreement(lengths)
 
     def favoured_phrases(self, clip_weights: Reals, most: int) -> list[tuple[Sentence, float]]:
         """Returns the longest n-grams that get the most votes, each with its vote."""

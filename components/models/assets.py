@@ -5,12 +5,10 @@ They are made once, before any training starts, in a folder that all workers and
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from components.data.clips import Clip
 from components.io.locations import Location
-
-T = TypeVar("T")
 
 
 class Assets(Protocol):
@@ -25,7 +23,7 @@ class Workshop(Protocol):
     def folder(self, kind: str, key: str) -> Location:
         """Returns a place in the home, which is the same whenever the key is."""
 
-    def run(
+    def run[T](
         self,
         make_stage: Callable[[], Callable[[list[T]], list[T]]],
         items: Sequence[T],

@@ -1,9 +1,7 @@
 """Typed settings are plain dataclasses, so the science imports with PyTorch and NumPy alone."""
 
 import dataclasses
-from typing import ClassVar, TypeVar
-
-T = TypeVar("T")
+from typing import ClassVar
 
 
 @dataclasses.dataclass(frozen=True)
@@ -13,6 +11,6 @@ class Settings:
     __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
 
 
-def bounded(default: T, **bounds: float) -> T:
+def bounded[T](default: T, **bounds: float) -> T:
     """Returns a field with `gt`, `ge`, `lt` or `le` limits."""
     return dataclasses.field(default=default, metadata=bounds)

@@ -4,16 +4,14 @@ import dataclasses
 import functools
 import reprlib
 import typing
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
 from components.base.errors import InputError, suggest
 
-T = TypeVar("T")
 
-
-def validate(kind: type[T], tree: Any, source: str) -> T:
+def validate[T](kind: type[T], tree: Any, source: str) -> T:
     """Returns `tree` as a `kind`. Errors name `source` and the key."""
     try:
         checked: T = _adapter(kind).validate_python(tree)  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ import contextlib
 import pickle
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -29,9 +29,8 @@ with lazy_imports():
     from ray import data as ray_data
 
 
-T = TypeVar("T")
-Stage = Callable[[list[T]], list[T]]
-StageFactory = Callable[[], Stage[T]]
+type Stage[T] = Callable[[list[T]], list[T]]
+type StageFactory[T] = Callable[[], Stage[T]]
 
 _MOST_FRUITLESS_ROUNDS = 3
 _SECONDS_BETWEEN_LOOKS = 60  # at whether the cluster has grown; a new round costs about 20
@@ -43,7 +42,7 @@ class _WorkerDiedError(Exception):
     """What a worker that Ray has restarted answers, in place of doing any work."""
 
 
-def map_batches(
+def map_batches[T](
     batches: Sequence[list[T]], stages: Sequence[StageFactory[T]], reads: Sequence[Location] = ()
 ) -> Iterator[list[T]]:
     """Yields each batch once, after all stages, in any order. The workers must see `reads`."""
@@ -75,7 +74,7 @@ def _fitting_pools(batches: int, stages: int) -> list[Pool]:
     return budget.extraction_pools(room, batches, apart=stages > 1 and not is_local())[-stages:]
 
 
-def _until_outgrown(
+def _until_outgrown[T](
     done: Iterator[tuple[int, list[T]]], left: dict[int, list[T]], pools: Sequence[Pool]
 ) -> Iterator[list[T]]:
     looked, left_then = time.monotonic(), len(left)
@@ -90,7 +89,7 @@ def _until_outgrown(
             looked, left_then = time.monotonic(), len(left)
 
 
-def _round(
+def _round[T](
     batches: dict[int, list[T]],
     stages: Sequence[StageFactory[T]],
     pools: Sequence[Pool],

@@ -22,7 +22,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from components.base.errors import InputError
 from components.base.lazy import lazy_imports
@@ -36,8 +36,6 @@ with lazy_imports():
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-
-T = TypeVar("T")
 
 _EVERYWHERE = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -202,7 +200,7 @@ def on_node(node_id: str) -> dict[str, Any]:
     return {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, False)}
 
 
-def on_every_node(function: Callable[[], T]) -> list[T]:
+def on_every_node[T](function: Callable[[], T]) -> list[T]:
     """Returns its result on each node, except for nodes that go meanwhile."""
     remote, results = ray.remote(lambda: function()), []
     for asked in [remote.options(**on_node(node)).remote() for node in living_nodes()]:

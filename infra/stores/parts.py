@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,9 +14,6 @@ from components.base.errors import DamageError
 from components.io.files import require_version
 from components.io.locations import BucketPath, Location
 from components.io.transfer import written_atomically
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 _VERSION_KEY = b"reelcap.format_version"
 _PART_BYTES = 64 * 2**20
@@ -60,7 +56,7 @@ def damaged_part(part: Location) -> DamageError:
     return DamageError(f"{part} is damaged. Delete it; its clips are then computed again.")
 
 
-class PartWriter(Generic[K, V]):
+class PartWriter[K, V]:
     """Gathers rows, and hands them to `save`. Use it with `contextlib.closing`."""
 
     def __init__(self, save: Callable[[dict[K, V]], None]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from components.base.lazy import lazy_imports
 from components.data.clips import Clip
@@ -17,16 +17,13 @@ with lazy_imports():
     from workflows.features.pipeline import Pipeline
 
 
-T = TypeVar("T")
-
-
 class HomeWorkshop:
     """Keeps assets in the home, and makes large ones on Ray Data."""
 
     def folder(self, kind: str, key: str) -> Location:
         return home() / kind / key
 
-    def run(
+    def run[T](
         self,
         make_stage: Callable[[], Callable[[list[T]], list[T]]],
         items: Sequence[T],

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Generic, TypeVar
 
 from components.hardware.devices import best_device
 from components.io.locations import Location
@@ -10,10 +9,8 @@ from infra.ray import cluster
 from infra.ray.data import Stage, StageFactory, map_batches
 from infra.ray.runtime import start_ray
 
-T = TypeVar("T")
 
-
-class Pipeline(Generic[T]):
+class Pipeline[T]:
     """Keeps its stages loaded between calls. Of several, all but the first gain from a GPU."""
 
     def __init__(

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TypeVar
 
 from components.base.errors import VideoError
 from components.base.progress import progress
@@ -12,10 +11,8 @@ from components.io.locations import Location
 from components.media.guard import Guarded
 from infra.ray.budget import usable_cpus
 
-T = TypeVar("T")
 
-
-def on_each_video(
+def on_each_video[T](
     work: Callable[[Path, int], T], videos: Iterable[Location], label: str
 ) -> dict[Location, T | VideoError]:
     """Calls `work` with each file, and with how many threads its decoder may use."""

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import Stemmer
 from numpy.typing import NDArray
 
-from components.metrics.meteor.tables import Ids, Tables
+from components.metrics.meteor.tables import Ids, Tables, stems_of
 
 # WordNet's rules for regular inflections, in its order: nouns, verbs, adjectives.
 _DETACHMENTS = (
@@ -40,9 +39,8 @@ class Lexicon:
 
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
-        self._stemmer = Stemmer.Stemmer("english", 0)
         self._ids: dict[str, int] = {}
-        self._stem_ids: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+        self._stem_ids: defaultdict[bytes, int] = defaultdict(itertools.count().__next__)
         self.synset_ids: defaultdict[str, int] = defaultdict(itertools.count().__next__)
         none = np.empty(0, np.int32)
         self.words = Words(none, np.empty(0, bool), none, np.zeros(1, np.int32), none)
@@ -60,11 +58,13 @@ class Lexicon:
         # Cut to the table's width, or NumPy would copy the whole table to a wider type.
         spelled = np.array([word.encode() for word in new])
         places = np.searchsorted(known, spelled.astype(known.dtype)).clip(max=len(known) - 1)
+        listed, stems = known[places] == spelled, self._tables.stems[places].astype(object)
+        stems[~listed] = stems_of(spelled[~listed].tolist())
         synsets = [self._synsets(word) for word in new]
         added = (
-            [self._stem_ids[stem] for stem in self._stemmer.stemWords(new)],
+            [self._stem_ids[stem] for stem in stems],
             [word in self._tables.function_words for word in new],
-            np.where(known[places] == spelled, places, -1),
+            np.where(listed, places, -1),
             self.words.first_synset[-1] + np.cumsum([len(ids) for ids in synsets]),
             [self.synset_ids[name] for names in synsets for name in names],
         )

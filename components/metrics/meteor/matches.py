@@ -6,7 +6,7 @@ after editing this one or `formula.py`.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
@@ -18,7 +18,6 @@ from components.metrics.meteor.lexicon import Words
 from components.metrics.meteor.tables import Ids, Phrases
 
 Table = NDArray[np.int64]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A match: where it lies in the reference and the caption, its kind, and its place among equals.
 MATCH_COLUMNS = 6
@@ -30,7 +29,7 @@ KEY, _NEXT, _LINK_AT, _LINK_SPAN, _TABLE_ROW = range(5)
 kernel = cached_kernel(nogil=True)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles it for kernels only, which is quicker: it can't be called from Python."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, njit(error_model="numpy", **options)(function))

@@ -5,6 +5,7 @@ import functools
 import gzip
 import json
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 import platformdirs
 from filelock import FileLock
 from numpy.typing import NDArray
+from snowballstemmer.english_stemmer import EnglishStemmer
 
 from components.base.errors import InputError
 from components.base.progress import note
@@ -19,7 +21,7 @@ from components.io.files import write_json
 from components.io.transfer import written_atomically
 from components.metrics.coco_files import coco_file
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _LEXICON = "lexicon.json"  # written last, so it marks a complete cache
 
 Ids = NDArray[np.int32]
@@ -41,6 +43,7 @@ class Tables(NamedTuple):
     synsets: dict[str, str]  # WordNet's, as numbers with spaces between
     irregular: dict[str, list[str]]  # an inflected word's base forms
     phrase_words: NDArray[np.bytes_]  # sorted
+    stems: NDArray[np.bytes_]  # of those words, since the stemmer is slow
     phrases: Phrases
 
 
@@ -55,12 +58,17 @@ def load_tables() -> Tables:
                 f"METEOR's tables can't be cached in {folder}: {error.strerror}. "
                 "Set XDG_CACHE_HOME to a folder with 200 MB free."
             ) from None
-    words, *arrays = (
+    words, stems, *arrays = (
         np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
-        for name in ("words", *Phrases._fields)
+        for name in ("words", "stems", *Phrases._fields)
     )
     function_words, synsets, irregular = json.loads((folder / _LEXICON).read_bytes())
-    return Tables(frozenset(function_words), synsets, irregular, words, Phrases(*arrays))
+    return Tables(frozenset(function_words), synsets, irregular, words, stems, Phrases(*arrays))
+
+
+def stems_of(words: Iterable[bytes]) -> list[bytes]:
+    stemmer = EnglishStemmer()
+    return [stemmer.stemWord(word.decode()).encode() for word in words]
 
 
 def _build_cache(folder: Path) -> None:
@@ -127,4 +135,5 @@ def _read_paraphrases() -> dict[str, NDArray[np.generic]]:
         links,
     )
     named = zip(Phrases._fields, phrases, strict=True)
-    return {"words": words} | {name: values.astype(np.int32) for name, values in named}
+    trie = {name: values.astype(np.int32) for name, values in named}
+    return {"words": words, "stems": np.array(stems_of(words.tolist())), **trie}
