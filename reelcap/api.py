@@ -19,12 +19,12 @@ from typing import Any, Literal
 from components.base.errors import InputError
 from components.base.lazy import lazy_imports
 from components.io.locations import location
-from reelcap import results
 from reelcap.calling import AnyPath, Settings, call, overrides_in, place, plain
 
 with lazy_imports():
     from components.models.captioner import Captioner
     from infra.tracking.dashboard import dashboard_command
+    from reelcap import results
     from reelcap.submission import for_cluster
     from workflows.captioning.inputs import Video
     from workflows.commands import caption as _caption

@@ -18,6 +18,8 @@ _SEED = "reelcap"
 
 def plain_path(name: str) -> str:
     """Returns the same for `./a//b.MP4` and `a/b`, however its accents are stored."""
+    if name.isascii() and name.isalnum():  # as published datasets' ids are
+        return name
     return without_video_suffix(unicodedata.normalize("NFC", posixpath.normpath(name)))
 
 

@@ -29,8 +29,10 @@ class VideoIndex:
         paths = self._by_tail.get(path_tails(name)[0], [])
         if name in self._listed:
             paths = [name]
-        elif isinstance(self._folder, Path) and os.path.isfile(named := self._folder / name):
-            return real_path(named)
+        elif isinstance(self._folder, Path) and os.path.isfile(os.path.join(self._folder, name)):
+            return real_path(self._folder / name)
+        elif not paths:
+            return None
         files = {real_path(self._listed[path]) for path in paths}
         if len(files) > 1:
             raise InputError(

@@ -14,12 +14,12 @@ from components.metrics.cider import Cider
 from components.metrics.measured import Measured, with_count
 from components.metrics.ngrams import Reals, References
 from components.metrics.rouge import rouge_l
-from components.metrics.spice import spice
 from components.text.scripts import has_other_script
 from components.text.tokens import TOKENIZER, TOKENIZER_OF_ALL_SCRIPTS, tokenize
 
 with lazy_imports():
     from components.metrics.meteor.statistics import Meteor
+    from components.metrics.spice import spice
 
 
 METRICS = ("BLEU", "METEOR", "ROUGE-L", "CIDEr")
@@ -48,7 +48,7 @@ class Scorer:
             if isinstance(clip, str) or not len(clip):
                 raise InputError(f"references[{number}] must be a list of one or more sentences.")
             self._by_clip.append(list(map(tokenize, clip)))
-            if any(map(has_other_script, clip)):
+            if has_other_script(" ".join(clip)):
                 self._tokenizer = TOKENIZER_OF_ALL_SCRIPTS
         if not self._by_clip:
             raise InputError("There are no references. Give at least one clip's.")

@@ -7,12 +7,13 @@ import importlib
 import inspect
 import ipaddress
 import os
-from unittest import mock
 
 from components.base.errors import InputError
 from components.base.lazy import lazy_imports
 
 with lazy_imports():
+    from unittest import mock
+
     import ray
 
 
