@@ -16,6 +16,7 @@ configure_ray()
 os.environ["PYTHONPATH"] = str(Path(__file__).with_name("strict"))
 os.environ["PYTHONWARNINGS"] = "default::UserWarning"  # without one, Ray puts its own filter first
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # or idle threads spin on the other tests' core
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many processes compiles all anew
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

@@ -25,7 +25,9 @@ CASES = {
     "idle-worker": replace(CONFIG, batch_captions=2),
 }
 VLM_CASES = {
-    f"vlm zero-{stage}": replace(CONFIG, zero_stage=stage, accumulate=2, batch_captions=4)
+    f"vlm zero-{stage}": replace(
+        CONFIG, zero_stage=stage, accumulate=2, batch_captions=4, validates=stage == 3
+    )
     for stage in range(4)
 }
 CASES |= VLM_CASES | {"accumulated": replace(CONFIG, accumulate=2)}
