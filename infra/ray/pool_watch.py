@@ -1,13 +1,14 @@
 """Ending pools of Ray Data actors that would otherwise wait for ever, on a cluster.
 
 That happens when a dead worker has nowhere to start again, or when two jobs start at once and each
-gets the resources that the other's second pool needs.
+gets the resources that the other's second pool needs. If a node is lost before its workers have
+started, Ray Data still counts them, and lets the others do only a batch every ten seconds.
 """
 
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -31,14 +32,15 @@ def report_for_duty(roll: Any, pool: int) -> None:
 
 
 @contextmanager
-def watching_pools(pools: int) -> Iterator[Any]:
+def watching_pools(sizes: Sequence[int]) -> Iterator[Any]:
     """Yields the roll that workers report to. All of them are ended with the block."""
     if is_local():
         yield None
         return
+    nodes = set(living_nodes())
     roll = Queue(actor_options=on_node(ray.get_runtime_context().get_node_id()))
     finished = threading.Event()
-    watcher = threading.Thread(target=_watch, args=(roll, pools, finished), daemon=True)
+    watcher = threading.Thread(target=_watch, args=(roll, sizes, nodes, finished), daemon=True)
     watcher.start()
     try:
         yield roll
@@ -70,7 +72,7 @@ class _Watched:
         return self.handle.__ray_ready__.options(max_task_retries=0).remote()
 
 
-def _watch(roll: Any, pools: int, finished: threading.Event) -> None:
+def _watch(roll: Any, sizes: Sequence[int], nodes: set[str], finished: threading.Event) -> None:
     workers: list[_Watched] = []
     # The limit varies, so that two jobs don't give up and meet again in the same moment.
     limit, waiting_since = random.uniform(1, 2) * _LEAST_SECONDS_FOR_ALL_POOLS, time.monotonic()
@@ -79,9 +81,11 @@ def _watch(roll: Any, pools: int, finished: threading.Event) -> None:
         is_over = finished.wait(_SECONDS_BETWEEN_LOOKS)
         waiting_since = waiting_since if workers else time.monotonic()
         workers += (_Watched(*worker) for worker in roll.get_nowait_batch(roll.qsize()))
-        is_short = len({worker.pool for worker in workers}) < pools
+        is_short = len({worker.pool for worker in workers}) < len(sizes)
         is_stuck |= is_short and time.monotonic() - waiting_since > limit
-        is_stuck |= not {worker.node for worker in workers} <= living_nodes().keys()
+        needed = {worker.node for worker in workers}
+        needed |= nodes if len(workers) < sum(sizes) else set()  # the others may be bound for any
+        is_stuck |= not needed <= living_nodes().keys()
         is_stuck |= any(worker.is_being_restarted() for worker in workers)
         while workers and (is_stuck or is_over):
             ray.kill(workers.pop().handle, no_restart=True)
