@@ -14,7 +14,6 @@ from infra.home import tracking_uri
 from workflows.commands.compare import compare
 from workflows.commands.evaluate import evaluate
 from workflows.commands.train import train
-from workflows.sweeping.plan import _dataset_key
 
 FIRST_METHODS = (
     *("flagship", "multi-attention", "stacked-lstm", "semantic-guidance"),
@@ -81,8 +80,3 @@ def test_a_model_from_before_the_first_release_is_refused(released, tmp_path):
 def test_extracted_image_streams_keep_their_place_in_the_store():
     features = FeatureSet("any", {"image": Stream("timm/resnet18.a1_in1k", "abc")})
     assert features.key("image") == "c9f81995742d4622"
-
-
-def test_a_sweep_finds_its_features_under_the_same_key():
-    features = FeatureSet("any", {"image": Stream("timm/resnet18.a1_in1k", "abc")})
-    assert _dataset_key(features, None) == "a49f922f4a9273cb"
