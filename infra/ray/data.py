@@ -106,7 +106,7 @@ def _round[T](
     context.target_max_block_size = 1  # so that each batch is passed on as soon as it is done
     context.actor_task_retry_on_errors = False
     groups = [stages] if len(pools) == 1 else [stages[:1], stages[1:]]
-    with watching_pools([pool.workers for pool in pools]) as roll:
+    with watching_pools(pools) as roll:
         for number, (group, pool) in enumerate(zip(groups, pools, strict=True)):
             actors = ray_data.ActorPoolStrategy(size=pool.workers, max_tasks_in_flight_per_actor=2)
             dataset = dataset.map_batches(

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from components.base.lazy import lazy_imports
+from infra.ray.budget import Pool
 from infra.ray.runtime import is_local, living_nodes, on_node
 
 with lazy_imports():
@@ -32,15 +33,14 @@ def report_for_duty(roll: Any, pool: int) -> None:
 
 
 @contextmanager
-def watching_pools(sizes: Sequence[int]) -> Iterator[Any]:
+def watching_pools(pools: Sequence[Pool]) -> Iterator[Any]:
     """Yields the roll that workers report to. All of them are ended with the block."""
     if is_local():
         yield None
         return
-    nodes = set(living_nodes())
     roll = Queue(actor_options=on_node(ray.get_runtime_context().get_node_id()))
     finished = threading.Event()
-    watcher = threading.Thread(target=_watch, args=(roll, sizes, nodes, finished), daemon=True)
+    watcher = threading.Thread(target=_watch, args=(roll, pools, finished), daemon=True)
     watcher.start()
     try:
         yield roll
@@ -72,7 +72,13 @@ class _Watched:
         return self.handle.__ray_ready__.options(max_task_retries=0).remote()
 
 
-def _watch(roll: Any, sizes: Sequence[int], nodes: set[str], finished: threading.Event) -> None:
+def _could_hold(nodes: Sequence[dict[str, float]], pools: Sequence[Pool]) -> bool:
+    cpus, gpus = (sum(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU"))
+    has_cpus = sum(pool.workers * pool.cpus for pool in pools) <= cpus
+    return has_cpus and sum(pool.workers * pool.gpus for pool in pools) <= gpus
+
+
+def _watch(roll: Any, pools: Sequence[Pool], finished: threading.Event) -> None:
     workers: list[_Watched] = []
     # The limit varies, so that two jobs don't give up and meet again in the same moment.
     limit, waiting_since = random.uniform(1, 2) * _LEAST_SECONDS_FOR_ALL_POOLS, time.monotonic()
@@ -81,11 +87,11 @@ def _watch(roll: Any, sizes: Sequence[int], nodes: set[str], finished: threading
         is_over = finished.wait(_SECONDS_BETWEEN_LOOKS)
         waiting_since = waiting_since if workers else time.monotonic()
         workers += (_Watched(*worker) for worker in roll.get_nowait_batch(roll.qsize()))
-        is_short = len({worker.pool for worker in workers}) < len(sizes)
+        is_short = len({worker.pool for worker in workers}) < len(pools)
         is_stuck |= is_short and time.monotonic() - waiting_since > limit
-        needed = {worker.node for worker in workers}
-        needed |= nodes if len(workers) < sum(sizes) else set()  # the others may be bound for any
-        is_stuck |= not needed <= living_nodes().keys()
+        nodes = living_nodes()
+        is_stuck |= not {worker.node for worker in workers} <= nodes.keys()
+        is_stuck |= not _could_hold(list(nodes.values()), pools)
         is_stuck |= any(worker.is_being_restarted() for worker in workers)
         while workers and (is_stuck or is_over):
             ray.kill(workers.pop().handle, no_restart=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from contextlib import contextmanager
 
@@ -20,6 +21,17 @@ from workflows.commands.train import train
 
 # The command line, saving often enough for a test to follow its progress.
 EAGER = "import infra.stores.parts as p; p.PART_SECONDS = 1; import reelcap.__main__ as m; m.main()"
+# Its first pools are sized for two nodes, and the one that is left holds only half of them.
+TOO_LATE = """
+import functools
+from infra.ray import budget, data, runtime
+
+fitting, stale = data._fitting_pools, [[budget.Pool(2, 0.5)] * 2]
+data._fitting_pools = lambda *given: stale.pop() if stale else fitting(*given)
+runtime.start_ray()
+stage = functools.partial(functools.partial, sorted)
+assert sorted(data.map_batches([[n] for n in range(99)], [stage] * 2)) == [[n] for n in range(99)]
+"""
 CLIPS, EVEN = 132, ("frames.method=uniform", "frames.count=8")
 
 
@@ -50,8 +62,9 @@ def kill_in_turn(cluster, wait_for, log, title, progress, victims=1):
     for losses, blow in enumerate(blows, 1):
         blow()
         wait_for(lambda: log.read_text().count("A worker was lost") >= losses)  # noqa: B023
-        before = progress()
-        wait_for(lambda: progress() != before)  # noqa: B023
+        for _ in range(2):  # the first change may only be what was done before the blow
+            before = progress()
+            wait_for(lambda: progress() != before)  # noqa: B023
 
 
 @pytest.fixture
@@ -80,6 +93,11 @@ def test_every_clip_is_stored_once(cluster, remote_home, archive, tiny_set, tmp_
     assert rows["clip"] == [f"{archive}/{number:03}.mp4" for number in range(CLIPS)]
     for number, values in enumerate(rows["features"]):  # the archive repeats twelve videos
         np.testing.assert_allclose(values, rows["features"][number % 12], rtol=0.02, atol=1e-4)
+
+
+def test_a_node_lost_before_its_workers_start_slows_no_other(cluster):
+    cluster.order("kill")
+    subprocess.run([sys.executable, "-c", TOO_LATE], env=on(cluster), check=True, timeout=200)
 
 
 def test_an_archive_is_captioned_once(cluster, remote_home, archive, shapes, tiny_set, tmp_path):
