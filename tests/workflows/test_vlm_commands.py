@@ -124,6 +124,7 @@ def test_the_defaults_suit_the_dataset_and_yield_to_the_user(shapes, tmp_path):
     few, many, long = suited(50, 1, 8), suited(600, 20, 8), suited(600, 20, 100)
     assert few["train"]["epochs"] > many["train"]["epochs"] == 1
     assert (few["features"], many["features"], long["features"]) == ("vlm", "vlm-voting", "vlm")
+    assert few["model"] == many["model"] == {"neighbours": None} != long["model"]
     assert "samples" not in long["decode"] and long["decode"]["max_words"] > 100
     own = {"method": "vlm", "train": {"epochs": 1, "engine": "torch"}, "decode": {"beam": 2}}
     (recipe := tmp_path / "own.yaml").write_text(yaml.safe_dump(own))

@@ -11,7 +11,7 @@ from components.text.tokens import word_count
 
 _ENOUGH_CAPTIONS, _MOST_EPOCHS = 600, 3  # a smaller set is gone over again
 _MOST_WORDS_OF_A_SHORT_CAPTION = 20
-_LEAST_CLIPS_TO_VOTE, _LEAST_CAPTIONS_PER_CLIP_TO_VOTE = 200, 4
+_MANY_CLIPS, _MANY_CAPTIONS_PER_CLIP = 200, 4
 
 
 def defaults_for(clips: Sequence[Clip]) -> Tree:
@@ -27,8 +27,9 @@ def defaults_for(clips: Sequence[Clip]) -> Tree:
     # Consensus favours the commonest phrases, which would flatten a long caption.
     if median(lengths) > _MOST_WORDS_OF_A_SHORT_CAPTION:
         return merge(tree, {"model": {"style": "detailed"}})
-    tree = merge(tree, {"decode": {"samples": 24}})
-    has_many = len(lengths) >= _LEAST_CAPTIONS_PER_CLIP_TO_VOTE * len(clips)
-    if has_many and len(clips) >= _LEAST_CLIPS_TO_VOTE:
-        return merge(tree, {"features": "vlm-voting", "model": {"neighbours": None}})
-    return tree
+    tree = merge(tree, {"model": {"neighbours": None}, "decode": {"samples": 24}})
+    has_many = len(lengths) >= _MANY_CAPTIONS_PER_CLIP * len(clips)
+    if has_many and len(clips) >= _MANY_CLIPS:
+        return merge(tree, {"features": "vlm-voting"})
+    # Few captions leave the model's draws scattered, and their own vote less sure.
+    return merge(tree, {"decode": {"sample_temperature": 0.45, "neighbour_share": 0.5}})
