@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 
 import reelcap
+from benchmarks.peers.vlm import CPU_DTYPE
 from benchmarks.samples import Samples
 from benchmarks.timing import new_home, print_cells, process, seconds
 from components.data.clips import Clip
@@ -17,7 +18,7 @@ STYLE = STYLES["short"]
 
 
 def peers(samples: Samples) -> Iterator[tuple[str, tuple[object, ...]]]:
-    yield "transformers, bf16, batches of 8", ("vlm", VlmConfig().folder, "bfloat16")
+    yield f"transformers, {CPU_DTYPE}, batches of 8", ("vlm", VlmConfig().folder, CPU_DTYPE)
     model, tower = (samples.gguf / name for name in ("model.gguf", "mmproj.gguf"))
     if shutil.which("llama-server") and model.exists():
         yield "llama.cpp, 8 requests at once", ("llama_cpp", model, tower)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.peers.vlm import BATCH, tuning_rate
+from benchmarks.peers.vlm import BATCH, CPU_DTYPE, tuning_rate
 from benchmarks.samples import Samples
 from benchmarks.timing import new_home, print_cells, print_header, print_rates, process
 from components.data.clips import Clip
@@ -68,6 +68,6 @@ def main(samples: Samples) -> None:
         print(f"\nTuned on a house style, {following} of {len(rows)} captions follow it.\n")
     config, examples = VlmConfig(), drawn(training, BATCH * (1 + PLAIN_STEPS), 0)
     ours = sum(len(clip.captions) for clip in training) / whole
-    theirs = tuning_rate(str(config.folder), "bfloat16", config, examples)
+    theirs = tuning_rate(str(config.folder), CPU_DTYPE, config, examples)
     print_header()
-    print_rates("Captions learned, whole command", ours, "transformers and peft, bf16", theirs)
+    print_rates("Captions learned, whole command", ours, f"peft, {CPU_DTYPE}", theirs)

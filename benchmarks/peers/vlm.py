@@ -17,6 +17,8 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from benchmarks.peers.extract import even_frames
 
 BATCH, SIDE = 8, 512
+# Where a CPU only imitates bf16, that is far slower than fp32.
+CPU_DTYPE = "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
 
 
 Video = str | Image.Image  # a file, or the frame that was taken from one
