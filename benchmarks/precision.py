@@ -15,14 +15,14 @@ from components.extractors.stages import FrameStage, NetworkStage, VideoJob
 from components.extractors.weights import pinned
 from components.media.discover import expand_videos
 
-_KINDS = {"microsoft/xclip-base-patch32": "motion", "openai/whisper-base": "audio"}
+_KINDS = {"xclip": "motion", "whisper": "audio", "SmolVLM": "tokens"}
 
 
 def main(samples: Samples) -> None:
     heard = expand_videos([samples.with_sound])
     print_cells("Network", "Steps", "Mean cosine", "Least", "Speed", header=True)
     for network in (*INT8_NETWORKS, "facebook/dinov2-small"):  # which falls just short
-        kind = _KINDS.get(network, "image")
+        kind = next((kind for word, kind in _KINDS.items() if word in network), "image")
         videos = heard if kind == "audio" else expand_videos([samples.msvd])
         stream = Stream(network, kind=kind, count=1 if kind == "motion" else None)
         features = pinned(FeatureSet("one", {"s": stream}, FrameRule("uniform", 2)))

@@ -31,6 +31,7 @@ INT8_NETWORKS = (
     "google/vit-base-patch16-224",
     "microsoft/xclip-base-patch32",
     "openai/whisper-base",
+    "openai/whisper-tiny",
     "HuggingFaceTB/SmolVLM2-256M-Video-Instruct",
     "HuggingFaceTB/SmolVLM2-500M-Video-Instruct",
 )
