@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -12,6 +13,7 @@ from hypothesis import settings
 from components.datasets.synthetic import generate_dataset
 from infra.ray.runtime import configure_ray, leaving_ray_as_it_is
 
+gc.set_threshold(200_000)  # as in the processes that the tests start
 configure_ray()
 os.environ["PYTHONPATH"] = str(Path(__file__).with_name("strict"))
 os.environ["PYTHONWARNINGS"] = "default::UserWarning"  # without one, Ray puts its own filter first

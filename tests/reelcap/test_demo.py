@@ -29,6 +29,7 @@ def test_the_installed_demo_beats_a_fixed_sentence_several_times_over(tmp_path):
     (own / "__init__.py").write_text("raise SystemExit('the wrong components')")
 
     command = [environment / "bin" / "reelcap", "demo", f"model.network={SMALLEST_VLM}", "--json"]
+    command.append("train.epochs=8")
     done = subprocess.run(command, cwd=own.parent, stdout=subprocess.PIPE, check=True)
 
     report = json.loads(done.stdout)
