@@ -30,6 +30,8 @@ def pytest_collection_modifyitems(items):
         folder = item.path.parent.name
         group = folder if folder == "cluster" else f"{folder}-{item.path.stem}"
         item.add_marker(pytest.mark.xdist_group(group))
+    # The short ones come last, so that neither process ends long after the other.
+    items.sort(key=lambda item: item.path.parent.name == "components")
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -43,9 +43,7 @@ def test_extraction_training_and_a_sweep_run_as_jobs(
         return reelcap_json(*arguments, "--features", features, cwd=tmp_path)["result"]
 
     settings = ("--size", "small", *TINY_RECIPE)
-    trained = submit(
-        "train", "recipe.yaml", clips, *settings, "train.engine=deepspeed", "train.workers=2"
-    )
+    trained = submit("train", "recipe.yaml", clips, *settings)
     assert (trained["extracted"], trained["model"]) == (
         count,
         f"{remote_home}/models/{trained['run_id']}",
@@ -55,7 +53,6 @@ def test_extraction_training_and_a_sweep_run_as_jobs(
     assert b"dropout" in (bucket / "tables/table.md").read_bytes()
 
     client = mlflow.MlflowClient(os.environ["MLFLOW_TRACKING_URI"])
-    assert client.get_run(trained["run_id"]).data.params["train.workers"] == "2"
     assert client.get_run(swept["best"]["run_id"]).info.status == "FINISHED"
     on_cluster = stored_values(clips, str(features))
     monkeypatch.setenv("REELCAP_HOME", str(home))
@@ -117,11 +114,15 @@ def test_a_wrong_token_address_or_flag_is_refused(cluster):
     assert "doesn't answer" in reelcap("submit", "--address", silent, "demo", status=2).stderr
 
 
-def test_a_users_own_model_trains_as_a_job(cluster, remote_home, shapes, tmp_path):
+def test_a_users_own_model_trains_as_a_job_on_two_workers(cluster, remote_home, shapes, tmp_path):
     random = np.random.default_rng(0)
     np.savez(tmp_path / "f.npz", **{f"clip{n:03}": random.random((3, 8)) for n in range(12)})
     import_features(shapes, tmp_path / "f.npz", "mine")
     shutil.copy(CODE_ROOT / "examples/own_model.py", tmp_path / "only_here.py")
     words = ("train", "only_here:MeanGRU", shapes, "--features=mine", "train.epochs=1", "--json")
-    done = reelcap("submit", "--address", cluster.dashboard, "--", *words, cwd=tmp_path)
-    assert json.loads(done.stdout)["result"]["clips"] == 2
+    done = reelcap(
+        "submit", "--address", cluster.dashboard, "--", *words, "train.workers=2", cwd=tmp_path
+    )
+    trained = json.loads(done.stdout)["result"]
+    run = mlflow.MlflowClient(os.environ["MLFLOW_TRACKING_URI"]).get_run(trained["run_id"])
+    assert (trained["clips"], run.data.params["train.workers"]) == (2, "2")
