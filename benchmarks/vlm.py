@@ -4,17 +4,20 @@ import json
 import shutil
 from collections.abc import Iterator, Sequence
 
+import torch
+
 import reelcap
-from benchmarks.peers.vlm import CPU_DTYPE
 from benchmarks.samples import Samples
 from benchmarks.timing import new_home, print_cells, process, seconds
 from components.data.clips import Clip
 from components.datasets.loading import load_dataset
+from components.hardware.devices import gains_from_bf16
 from components.methods.vlm.config import VlmConfig
 from components.prompting.styles import STYLES, TOKENS_PER_WORD
 
 CLIPS, FEW = 50, 1
 STYLE = STYLES["short"]
+CPU_DTYPE = "bfloat16" if gains_from_bf16(torch.device("cpu")) else "float32"
 
 
 def peers(samples: Samples) -> Iterator[tuple[str, tuple[object, ...]]]:

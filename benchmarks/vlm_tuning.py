@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.peers.vlm import BATCH, CPU_DTYPE, tuning_rate
+from benchmarks.peers.vlm import BATCH, tuning_rate
 from benchmarks.samples import Samples
 from benchmarks.timing import new_home, print_cells, print_header, print_rates, process
+from benchmarks.vlm import CPU_DTYPE
 from components.data.clips import Clip
 from components.datasets.loading import load_dataset
 from components.methods.vlm.config import VlmConfig

@@ -9,7 +9,6 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import peft
 import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
@@ -17,8 +16,6 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from benchmarks.peers.extract import even_frames
 
 BATCH, SIDE = 8, 512
-# Where a CPU only imitates bf16, that is far slower than fp32.
-CPU_DTYPE = "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
 
 
 Video = str | Image.Image  # a file, or the frame that was taken from one
@@ -70,6 +67,8 @@ def captions(
 
 def tuning_rate(folder: str, dtype: str, config: Any, examples: list[tuple[Video, str]]) -> float:
     """Captions a second of a plain LoRA loop, on (video, caption) pairs. One step warms it up."""
+    import peft  # here, so that it is no part of the time to caption
+
     processor, network = load(folder, dtype)
     processor.tokenizer.padding_side = "right"
     layers = rf".*text_model\..*\.({'|'.join(config.layers)})"
