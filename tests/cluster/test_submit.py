@@ -42,9 +42,10 @@ def test_extraction_training_and_a_sweep_run_as_jobs(
         arguments = ("submit", "--address", cluster.dashboard, "--json", "--", *command)
         return reelcap_json(*arguments, "--features", features, cwd=tmp_path)["result"]
 
+    assert submit("extract", clips)["extracted"] == count
     settings = ("--size", "small", *TINY_RECIPE)
     trained = submit("train", "recipe.yaml", clips, *settings)
-    assert (trained["extracted"], trained["model"]) == (
+    assert (trained["cached"], trained["model"]) == (
         count,
         f"{remote_home}/models/{trained['run_id']}",
     )
