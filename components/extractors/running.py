@@ -25,7 +25,7 @@ with lazy_imports():
     from components.int8.inference import Int8Inference
 
 
-# Each is measured to stay within cosine 0.995 of fp32, by `python -m benchmarks precision`.
+# `python -m benchmarks precision` measures how near each stays to fp32: see docs/precision.md.
 INT8_NETWORKS = (
     "google/siglip-base-patch16-224",
     "google/vit-base-patch16-224",
