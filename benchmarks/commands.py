@@ -40,9 +40,6 @@ def main(samples: Samples) -> None:
         ours = seconds(command("reelcap", "caption", model, *videos))
         theirs = seconds(command("benchmarks.peers.extract", *extract[1:], *videos))
         print_row(f"`caption`, {len(videos)} clips", ours, features, theirs)
-        for source in (samples.msrvtt / "videodatainfo.json", *samples.annotations.glob("train*")):
-            work = f"`inspect`, {source.stat().st_size / 1e6:.0f} MB of annotations"
-            beside(work, ("inspect", source), {"counting with pandas": ("count", source)})
 
         print()
         print_cells("Without a peer", "reelcap", header=True)

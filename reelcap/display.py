@@ -17,7 +17,7 @@ Report = dict[str, Any]
 
 
 def inspection(result: Report, console: Console) -> None:
-    console.print(f"Annotations: {', '.join(result['annotations'])}")
+    console.print(result["summary"])
     kinds = ("clips", "videos", "captions")
     rows = ([split, *(result[kind][split] for kind in kinds)] for split in result["clips"])
     console.print(_table(("split", *kinds), rows))

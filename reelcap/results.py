@@ -133,6 +133,9 @@ class Inspection(_Report):
     """A dataset's counts, each by split, and its problems. Its table has a row for each split."""
 
     annotations: list[str]
+    summary: str  # the line that every command prints of how it read the dataset
+    readings: list[Row]  # each has `file`, `known_as`, `columns` by use, `ignored` and `is_cut`
+    splits_from: str
     clips: dict[str, int]
     videos: dict[str, int]
     captions: dict[str, int]

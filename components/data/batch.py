@@ -86,3 +86,4 @@ class CaptionedBatch(Batch):
 
     captions: Captions
     references: Sequence[Sequence[str]]  # all of each clip's captions, as text
+    prompts: Sequence[str | None] = ()  # that each of `captions` answers, if the dataset has any

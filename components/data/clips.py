@@ -15,21 +15,30 @@ _SPLIT_NAMES = {
     **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_ENDINGS = re.compile("(?<=.)(?:lists?|sets?|splits?|ids)$")
+_FILLERS = {"public", "private", "set", "split", "videos", "video", "clips", "data", "part"}
 
 
-class Annotation(NamedTuple):
-    """One caption, as a reader found it."""
+class Reading(NamedTuple):
+    """How one annotation file was read."""
 
-    clip: str
-    caption: str
-    split: str | None
-    place: str  # the file, and the line or entry
-    alias: str | None = None  # another name that the clip's video may have
-    origin: str | None = None  # the longer video that it was cut from
-    span: Span | None = None  # of the video, if the clip is a part of it
+    file: str
+    known_as: str | None  # the published dataset whose form it has
+    columns: dict[str, list[str]]  # by what they were used for
+    ignored: list[str]
+    is_cut: bool  # its times are in the videos that the clips were cut from, and go unused
+
+    def without_times(self) -> "Reading":
+        times = {
+            r: c for r, c in self.columns.items() if r in ("start", "end", "duration", "times")
+        }
+        columns = {role: names for role, names in self.columns.items() if role not in times}
+        ignored = [*self.ignored, *(name for names in times.values() for name in names)]
+        return self._replace(columns=columns, ignored=ignored, is_cut=True)
 
 
-@dataclass(frozen=True, slots=True)
+# It is never changed, but a frozen one takes five times as long to make.
+@dataclass(slots=True, unsafe_hash=True)
 class Clip:
     id: str
     video: Location | None  # None if the dataset lists the clip but lacks its file
@@ -39,6 +48,7 @@ class Clip:
     origin: str | None = None
     span: Span | None = None
     table: Location | None = None  # the annotation file that lists it first, with links resolved
+    prompts: tuple[str | None, ...] = ()  # that each caption answers, if the dataset has any
 
     @property
     def footage(self) -> Footage | None:
@@ -54,10 +64,13 @@ class Dataset:
     problems: tuple[str, ...]
     doubled: tuple[str, ...]  # a message for each clip that is listed in two splits
     passed_over: tuple[Location, ...] = ()  # files beside the annotations, of a model's captions
+    readings: tuple[Reading, ...] = ()
+    splits_from: str = ""
+    warnings: tuple[str, ...] = ()  # those of the problems that no later step would report
 
     def split(self, name: str) -> list[Clip]:
         """Returns the clips of one of `SPLITS`, or all of them for "all"."""
-        return [clip for clip in self.clips if name in (clip.split, "all")]
+        return [clip for clip in self.clips if clip.split == name or name == "all"]
 
 
 def known_split(name: str) -> str | None:
@@ -66,15 +79,29 @@ def known_split(name: str) -> str | None:
 
 def split_named_in(stem: str) -> str | None:
     """Returns the split that a name such as `vatex_training_v1.0` or `captions_val2014` gives."""
-    words = re.findall("[a-z]+", stem.lower().replace("publictect", "test"))  # LSMDC's spelling
-    named = set(filter(None, map(known_split, words)))
+    named = set(filter(None, map(known_split, _words(stem))))
     return named.pop() if len(named) == 1 else None
 
 
+def split_in(name: str) -> str | None:
+    """Returns the split of a name that says nothing else, as `val_1` and `public_test` do."""
+    words = set(_words(name)) - _FILLERS if len(name) < 40 and name.isascii() else set()
+    return known_split(words.pop()) if len(words) == 1 else None
+
+
+def without_split_word(stem: str) -> str:
+    return " ".join(word for word in _words(stem) if not known_split(word))
+
+
 def parse_split(name: str, place: str) -> str:
-    if split := known_split(name):
+    if split := split_in(name):
         return split
     raise InputError(f"{place}: the split is {name!r}. Write train, val or test.")
+
+
+def _words(name: str) -> list[str]:
+    words = re.findall("[a-z]+", name.lower().replace("publictect", "test"))  # LSMDC's spelling
+    return [_ENDINGS.sub("", word) for word in words]
 
 
 def bare_name(clip_id: str) -> str:

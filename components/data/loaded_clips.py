@@ -94,6 +94,7 @@ class LoadedClips:
     references: Sequence[Sequence[str]] = ()
     augmented: Sequence[dict[str, StreamTable]] = ()  # other views of the streams made of pictures
     assets: Any = None  # for a method that has some
+    prompts: Sequence[Sequence[str | None]] = ()  # of each reference, if the dataset has any
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -1,9 +1,11 @@
 """The columns of the tables that `reelcap caption` writes, by which they can be known again."""
 
+import re
 from contextlib import suppress
 
 from components.base.lazy import lazy_imports
-from components.datasets.records import plain_name
+from components.datasets.column_names import plain_name
+from components.io.files import read_start
 from components.io.locations import Location
 
 with lazy_imports():
@@ -19,12 +21,16 @@ def is_caption_table(path: Location) -> bool:
     return _column_names(path) in (list(COLUMNS), list(TIMED_COLUMNS))
 
 
+def is_results_file(path: Location) -> bool:
+    """Returns whether it is a submission to ActivityNet's server, which any model may have made."""
+    start = read_start(path) if path.suffix.lower() == ".json" else ""
+    return bool(re.search(r'"results"\s*:\s*\{', start)) and '"version"' in start
+
+
 def _column_names(path: Location) -> list[str]:
     with suppress(OSError, ValueError):  # a file that can't be read is reported by its reader
         if path.suffix.lower() == ".csv":
-            with path.open("rb") as file:
-                header = file.read(200).partition(b"\n")[0].decode("utf-8-sig")
-            return [plain_name(name.strip('"\r')) for name in header.replace(";", ",").split(",")]
+            return list(map(plain_name, re.split("[,;]", read_start(path).partition("\n")[0])))
         if path.suffix.lower() == ".parquet":
             with path.open("rb") as file:
                 return list(pq.read_schema(file).names)

@@ -1,7 +1,7 @@
 """Finding a dataset's clip from the name that another file gives it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from components.base.errors import InputError, name_some
@@ -14,14 +14,19 @@ _NUMBERED = re.compile(r"(?:video|vid)(\d+)")
 class ClipNames:
     """A clip is known by its id, alias or video, with more or fewer folders and any extension.
 
-    MSR-VTT's `video7010` and MSVD's `vid1301` are also known by their numbers.
+    MSR-VTT's `video7010` and MSVD's `vid1301` are also known by their numbers, and a video's
+    only segment by that video's name.
     """
 
     def __init__(self, clips: Sequence[Clip]) -> None:
         self._by_id = {clip.id: clip for clip in clips}
         self._by_whole_name: defaultdict[str, set[str]] = defaultdict(set)
         self._by_tail: defaultdict[str, set[str]] = defaultdict(set)
+        segments = Counter(clip.id.partition("#t=")[0] for clip in clips)
         for clip in clips:
+            if clip.span and segments[video := clip.id.partition("#t=")[0]] == 1:
+                for tail in path_tails(_without_suffix(video)):
+                    self._by_tail[tail].add(clip.id)
             for name in _names(clip):
                 self._by_whole_name[name].add(clip.id)
                 for tail in path_tails(name):

@@ -4,9 +4,12 @@ import hashlib
 import io
 import json
 import os
+import re
 import zlib
 from collections import Counter
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
 
 from components.base.digest import digest
 from components.base.errors import DamageError, InputError, VideoError, name_some
@@ -18,16 +21,44 @@ BEYOND_JSON = "nests too deeply, or holds a number of thousands of digits. Fix t
 _SAMPLE_BYTES, _CONTENT_SAMPLE_BYTES = 4096, 16_384
 
 
-def read_text(path: Location) -> str:
+def read_bytes(path: Location) -> bytes:
     try:
         if path.stat().st_size > MOST_TEXT_BYTES:
             raise InputError(f"{path} is over the limit of 2 GiB for a text file. Split it.")
-        return io.TextIOWrapper(io.BytesIO(path.read_bytes()), "utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+
+
+@contextmanager
+def opened_text(path: Location) -> Iterator[TextIO]:
+    """It is decoded as it is read, so a long file is never in memory as text."""
+    data = read_bytes(path)
+    try:
+        yield io.TextIOWrapper(io.BytesIO(data), "utf-8-sig")
+    except UnicodeDecodeError:
+        # The error counts from the start of a chunk.
+        before = re.split("[\udc80-\udcff]", data.decode(errors="surrogateescape"), maxsplit=1)[0]
+        line = before.count("\n") + 1
+        raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_text(path: Location) -> str:
+    with opened_text(path) as text:
+        return text.read()
+
+
+def numbered_lines(path: Location) -> Iterator[tuple[int, str]]:
+    """Yields the number and the text of each line that isn't blank."""
+    with opened_text(path) as text:
+        yield from ((n, line.rstrip("\n")) for n, line in enumerate(text, 1) if line.strip())
+
+
+def read_start(path: Location) -> str:
+    """Returns enough to tell what kind of file it is, or nothing if it can't be read."""
+    with suppress(OSError), path.open("rb") as file:
+        return str(file.read(_SAMPLE_BYTES).decode("utf-8-sig", "replace"))
+    return ""
 
 
 def read_json(path: Location, refuse_repeated_keys: bool = False) -> Any:

@@ -88,6 +88,12 @@ def stated_end(container: InputContainer, track: VideoStream) -> float | None:
     return None
 
 
+def stated_length(path: Path) -> float | None:
+    """Returns the seconds that the file's header gives, without decoding."""
+    with opened(path) as (container, _):
+        return container.duration / av.time_base if container.duration else None
+
+
 def is_seekable(path: Path, container: InputContainer) -> bool:
     """Joined broadcasts start their clock again, so one time may name several places."""
     return "mpeg" not in container.format.name or _has_one_clock(path, fingerprint(path))

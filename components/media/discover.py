@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from components.base.errors import InputError
@@ -15,6 +15,10 @@ VIDEO_SUFFIXES = frozenset({
 })  # fmt: skip
 # Folders that all link to each other have more paths than could ever be listed.
 _MOST_LINKS_TO_A_FOLDER = 8
+
+
+def has_video_suffix(name: str) -> bool:
+    return without_video_suffix(name) != name
 
 
 def without_video_suffix(name: str) -> str:
@@ -30,15 +34,19 @@ def path_tails(path: str) -> list[str]:
 
 
 def videos_under(folder: Location) -> dict[str, Location]:
+    return files_under(folder, VIDEO_SUFFIXES)
+
+
+def files_under(folder: Location, suffixes: Container[str]) -> dict[str, Location]:
     """Returns them by their paths within it, sorted. It follows links, and skips hidden files."""
+
+    def is_wanted(name: str) -> bool:
+        return os.path.splitext(name)[1].lower() in suffixes and "/." not in f"/{name}"
+
     if isinstance(folder, Path):
-        return {name: folder / name for name in sorted(_walk(folder))}
+        return {name: folder / name for name in sorted(filter(is_wanted, _walk(folder)))}
     files = {file.key[len(folder.key) + 1 :]: file for file in folder.rglob("*") if file.listed}
-    return {name: files[name] for name in sorted(files) if _is_video(name) and "/." not in name}
-
-
-def _is_video(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in VIDEO_SUFFIXES and not name.startswith(".")
+    return {name: files[name] for name in sorted(filter(is_wanted, files))}
 
 
 def _walk(folder: Path) -> Iterator[str]:
@@ -53,7 +61,7 @@ def _walk(folder: Path) -> Iterator[str]:
         ancestors[parent] = above | {real}
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         within = Path(parent).relative_to(folder).as_posix()
-        yield from (n if within == "." else f"{within}/{n}" for n in filter(_is_video, files))
+        yield from (n if within == "." else f"{within}/{n}" for n in files)
 
 
 def expand_videos(paths: Iterable[str | os.PathLike[str] | BucketPath]) -> list[Location]:

@@ -44,10 +44,13 @@ class SavedModel:
             self._write(local)
 
     @classmethod
-    def load(cls, folder: Location, device: torch.device) -> "SavedModel":
+    def load(
+        cls, folder: Location, device: torch.device, recipe: Recipe | None = None
+    ) -> "SavedModel":
+        """A recipe, which must suit its weights, takes the place of its own."""
         with local_copy(whole_model(folder)) as local:
             require_intact(local)
-            return cls._read(local, device)
+            return cls._read(local, device, recipe)
 
     def digest(self) -> str:
         """Returns a hash of all that shapes its captions, given the features."""
@@ -80,8 +83,9 @@ class SavedModel:
         Description(self.recipe, self.features, self.model.widths, timestamps).write(folder)
 
     @classmethod
-    def _read(cls, folder: Path, device: torch.device) -> "SavedModel":
-        recipe, features, widths, timestamps, version = Description.read(folder)
+    def _read(cls, folder: Path, device: torch.device, recipe: Recipe | None) -> "SavedModel":
+        own, features, widths, timestamps, version = Description.read(folder)
+        recipe = recipe or own
         kind = find_method(recipe.method).captioner()
         tokenizer = kind.load_tokenizer(folder, recipe.model)
         if version == 4 and isinstance(tokenizer, Vocabulary):

@@ -1,6 +1,7 @@
 """A caption from a user's file, made plain."""
 
 import re
+from collections.abc import Callable, Sequence
 
 from components.base.errors import InputError
 
@@ -16,3 +17,13 @@ def clean_caption(text: str, place: str) -> str:
     if not text.isprintable():
         text = " ".join(_ZERO_WIDTH_SPACES.sub(" ", _INVISIBLE.sub("", text)).split())
     return text.strip() if "  " not in text else " ".join(text.split())
+
+
+def clean_captions(texts: Sequence[str], place: Callable[[int], str]) -> list[str]:
+    """Nearly all are clean already, which is seen without a call for each."""
+    return [
+        text.strip()
+        if "  " not in text and text.isprintable() and len(text) <= MOST_CAPTION_CHARACTERS
+        else clean_caption(text, place(row))
+        for row, text in enumerate(texts)
+    ]

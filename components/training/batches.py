@@ -31,6 +31,12 @@ class CaptionBatches:
             for position, captions in enumerate(clips.references)
             for caption in filter(admits, captions)
         ]
+        self._prompts = [
+            prompt
+            for captions, prompts in zip(clips.references, clips.prompts, strict=False)
+            for caption, prompt in zip(captions, prompts, strict=True)
+            if admits(caption)
+        ]
         self._clip = np.array([position for position, _ in encoded], np.int64)
         self._lengths = np.array([len(tokens) - 1 for _, tokens in encoded], np.int64)
         self._tokens = np.full((len(encoded), self._lengths.max(initial=0) + 1), tokenizer.end)
@@ -69,4 +75,5 @@ class CaptionBatches:
         )
         clips = self._clips.batch(positions.tolist(), view)
         references = [self._clips.references[position] for position in positions]
-        return CaptionedBatch(clips.clip_ids, clips.streams, captions, references)
+        prompts = [self._prompts[row] for row in rows] if self._prompts else ()
+        return CaptionedBatch(clips.clip_ids, clips.streams, captions, references, prompts)

@@ -1,5 +1,4 @@
 import json
-import math
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,7 +11,7 @@ from components.datasets.leaks import find_leaks
 from components.datasets.loading import load_dataset
 from components.datasets.matching import match_predictions
 from components.datasets.predictions import read_predictions
-from components.datasets.times import span_of
+from components.datasets.times import seconds_in
 from components.methods.retrieval_guided.config import CorpusConfig
 from components.methods.retrieval_guided.corpus_reading import read_corpus
 from components.text.vocabulary import Vocabulary
@@ -140,7 +139,7 @@ def test_a_time_is_the_same_however_it_is_written(thousandths, point):
         f"{thousandths // 3600000}:{thousandths // 60000 % 60}:{thousandths % 60000 / 1000}",
     )
     for text in (seconds, f"{seconds:.4f}".replace(".", point), clock.replace(".", point)):
-        assert span_of({"start": text, "end": ""}, "here") == (seconds, math.inf)
+        assert seconds_in(text) == seconds
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_any_caption_survives_a_csv(tmp_path_factory, captions, delimiter):
         ({"c.csv": "video,caption,split\na,x,trian\n"}, r"line 2: the split is 'trian'"),
         ({"c.csv": "video,caption,split\na,x,train\nb,y,\n"}, r"line 3: b has no split"),
         ({"c.csv": "video,caption\n,x\n"}, r"line 2: the video is empty"),
-        ({"c.csv": "file,text\na,x\n"}, r"c.csv, line 1: no header"),
+        ({"c.csv": "thing,text\na,x\n"}, r"c.csv has .* 'thing', 'text', .* which is the video"),
         ({"c.csv": "video,caption\n"}, r"holds no captions"),
         ({"c.csv": "video,caption\na,é".encode("cp1252")}, r"line 2: not UTF-8"),
         ({"c.csv": "video,caption\na,x", "1/a.mp4": "", "2/a.mp4": ""}, r"1/a.mp4, 2/a.mp4"),
@@ -152,12 +152,10 @@ def test_a_yaml_names_the_files(folder):
 def test_the_seeded_split_ignores_order_and_never_changes():
     ids = [f"clip{number}" for number in range(100)]
     split = seeded_split(ids)
-    assert split == seeded_split(ids[::-1])
-    assert Counter(split.values()) == {"train": 80, "val": 10, "test": 10}
-    assert [id_ for id_, name in seeded_split(ids[:10]).items() if name != "train"] == [
-        "clip8",
-        "clip0",
-    ]
+    assert split == seeded_split(ids[::-1])[::-1]
+    assert Counter(split) == {"train": 80, "val": 10, "test": 10}
+    first = dict(zip(seeded_split(ids[:10]), ids, strict=False))
+    assert (first["test"], first["val"]) == ("clip8", "clip0")
 
 
 @needs_data

@@ -44,12 +44,13 @@ def saved(model, folder):
     return folder
 
 
-def plain_loss(network, model, family):
+def plain_loss(network, model, family, prompts=None):
     """The sum over all captions, each with its own pass from the pixels on."""
     processor, total = model.tokenizer.processor, 0
     for clip, (count, captions) in enumerate(zip(COUNTS, CAPTIONS, strict=True)):
-        text = conversation(processor, count, model.config.request.rule.prompt)
-        for caption in captions:
+        for number, caption in enumerate(captions):
+            prompt = prompts and prompts[clip][number]
+            text = conversation(processor, count, prompt or model.config.request.rule.prompt)
             inputs = dict(processed(processor, [text], [pictures_of(family, clip, count)]))
             answer = torch.tensor([[*model.tokenizer.encode(caption), model.tokenizer.end]])
             labels = torch.cat([torch.full_like(inputs["input_ids"], -100), answer], 1)
@@ -80,6 +81,15 @@ def test_loss_and_gradients_equal_a_plain_loop_on_the_adapter_as_peft_loads_it(f
     ]
     assert (gradients[0] - gradients[1]).norm() < 0.01 * gradients[1].norm()
     assert plain.peft_config["default"].base_model_name_or_path == model.config.network
+
+
+@pytest.mark.parametrize("family", ["smolvlm", "qwen2_vl"])
+def test_each_caption_follows_its_own_prompt_unless_the_recipe_sets_one(family):
+    prompts = (("Who?", "Who runs, and how?", None), ("Describe it.",), ("What?",) * 2, (None,))
+    base = transformers.AutoModelForImageTextToText.from_pretrained(folder_of(family))
+    for model, asked in ((make_vlm(family), prompts), (make_vlm(family, prompt="Say."), None)):
+        ours = model.loss(whole_batch(model, replace(token_clips(family), prompts=prompts)))
+        assert ours.item() == pytest.approx(plain_loss(base, model, family, asked).item(), rel=1e-3)
 
 
 @pytest.mark.parametrize("family", FAMILIES)

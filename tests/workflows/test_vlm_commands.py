@@ -82,6 +82,21 @@ def test_similar_clips_vote_through_another_stream_and_no_caption_is_kept(shapes
     assert not any(b"to the sound of" in file.read_bytes() for file in Path(run.model).iterdir())
 
 
+def test_it_learns_from_conversations_and_can_be_asked_another_question(shapes, tmp_path):
+    def record(number, prompt):
+        turns = [{"from": "human", "value": prompt}, {"from": "gpt", "value": "a shape moves"}]
+        return {"video": str(shapes / f"videos/clip00{number}.mp4"), "conversations": turns}
+
+    records = [record(*pair) for pair in enumerate(["Why?", "<video>\nWhat is it?", "What is it?"])]
+    (tmp_path / "train.json").write_text(json.dumps(records))
+    run = reelcap.train("vlm", tmp_path / "train.json", settings=tuning("smolvlm"))
+
+    def asked(**prompt):
+        return reelcap.load(run.model, settings=prompt).caption(shapes / "videos")
+
+    assert asked() == asked(prompt="What is it?") != asked(prompt="Tell me all about the weather.")
+
+
 def test_a_shipped_study_sweeps_it(shapes):
     settings = tuning("smolvlm", **{"train.epochs": 1})
     del settings["model.rank"], settings["train.engine"]

@@ -21,6 +21,7 @@ from workflows.config.presets import (
     note_unused_beam,
     override_features,
     split_overrides,
+    with_request_in_model,
 )
 from workflows.features.assets import asset_settings, load_assets, make_assets
 
@@ -39,7 +40,7 @@ def open_model(
     if is_pretrained(reference):
         return open_pretrained(str(reference), changes, set_name)
     feature_changes, changes = split_overrides(changes, *FEATURE_KEYS)
-    recipe_changes, others = split_overrides(changes, "decode", "seed")
+    recipe_changes, others = split_overrides(changes, "decode", "seed", "prompt")
     if others:
         raise InputError(
             f"overrides: {next(iter(others))!r} doesn't apply to a trained model. "
@@ -47,9 +48,12 @@ def open_model(
         )
     with model_folder(reference) as folder:
         described = Description.read(folder)
-        recipe = parse_recipe(merge(asdict(described.recipe), recipe_changes), "overrides")
+        if "prompt" in recipe_changes and not hasattr(described.recipe.model, "prompt"):
+            raise InputError(f"A {described.recipe.method} model takes no prompt. Leave it out.")
+        tree = merge(asdict(described.recipe), with_request_in_model(recipe_changes))
+        recipe = parse_recipe(tree, "overrides")
         features = _features(described.features, set_name, feature_changes)
-        saved = SavedModel.load(folder, best_device())
+        saved = SavedModel.load(folder, best_device(), recipe)
     note_unused_beam(recipe, recipe_changes)
     if asset_settings(recipe) != asset_settings(described.recipe):
         other = make_assets(recipe, clips, for_training=False).captioning
@@ -58,7 +62,7 @@ def open_model(
     muted = tuple(n for n, stream in trained_on.items() if stream.may_be_absent and n not in used)
     for name in muted:
         note(f"The {name} stream is masked for every clip.")
-    return replace(saved, recipe=recipe, features=features, muted=muted)
+    return replace(saved, features=features, muted=muted)
 
 
 def _features(trained_on: FeatureSet, set_name: str | None, changes: Tree) -> FeatureSet:

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 
 from components.base.errors import InputError, name_some
 from components.base.progress import note
-from components.data.clips import Dataset
+from components.data.clips import Dataset, Reading
 from components.datasets.caption_table import is_caption_table
 from components.datasets.loading import load_dataset
 from components.io.locations import Location, real_path
 from infra.stores.outputs import is_own_output
 
 
-def read_dataset(source: Location, split_as_spelled: bool = False) -> Dataset:
+def read_dataset(
+    source: Location, split_as_spelled: bool = False, announces: bool = True
+) -> Dataset:
     """A model's captions are taken as annotations only if `source` names their file."""
-    dataset = _announced(load_dataset(source, is_own_output, split_as_spelled))
-    _note_models_captions(dataset)
+    dataset = load_dataset(source, is_own_output, split_as_spelled)
+    _note_models_captions(_announced(dataset) if announces else dataset)
     return dataset
 
 
@@ -42,10 +44,32 @@ def annotation_files(dataset: Dataset) -> dict[str, list[str]]:
     return {"annotations": list(map(str, dataset.files))}
 
 
-def _announced(dataset: Dataset) -> Dataset:
+def how_it_was_read(dataset: Dataset) -> str:
+    """Returns one line, of the files, the columns and the splits."""
+    files = name_some([reading.file for reading in dataset.readings], 10)
+    columns = " ".join(list(dict.fromkeys(map(_columns_read, dataset.readings)))[:10])
     outputs = name_some([path.name for path in dataset.passed_over])
     remark = f" Passed over, as a model's captions: {outputs}." if outputs else ""
-    note(f"Annotations: {name_some(list(map(str, dataset.files)), 10)}.{remark}")
+    line = f"Annotations: {files}. {columns} Splits: {dataset.splits_from}.{remark}"
+    return line.replace("\n", " ")
+
+
+def _columns_read(reading: Reading) -> str:
+    uses = (
+        f"{role} from {name_some(names)}"
+        if role != "only"
+        else f"rows chosen by {name_some(names)}"
+        for role, names in reading.columns.items()
+    )
+    form = f", as {reading.known_as}'s" if reading.known_as else ""
+    ignored = f" Ignored: {name_some(reading.ignored, 20)}." if reading.ignored else ""
+    cut = " The clips are cut already, so no times are used." if reading.is_cut else ""
+    return f"Columns{form}: {'; '.join(uses)}.{ignored}{cut}"
+
+
+def _announced(dataset: Dataset) -> Dataset:
+    for line in (how_it_was_read(dataset), *dataset.warnings):
+        note(line)
     return dataset
 
 

@@ -78,7 +78,8 @@ class StoredClips:
             {name: [entry.checksum for entry in entries] for name, entries in view.items()}
             for view in (self.entries, *self.augmented)
         ]
-        return digest([[(clip.id, clip.captions) for clip in self.clips], *checksums])
+        captions = [(clip.id, clip.captions) for clip in self.clips]
+        return digest([captions, *checksums, *self._prompts()])
 
     def load(self, memory: "FeatureMemory") -> "LoadedClips":
         def table(entries: list[Entry]) -> "StreamTable":
@@ -90,7 +91,10 @@ class StoredClips:
             for view in (self.entries, *self.augmented)
         )
         ids, captions = [clip.id for clip in self.clips], [clip.captions for clip in self.clips]
-        return LoadedClips(ids, plain, captions, augmented)
+        return LoadedClips(ids, plain, captions, augmented, prompts=self._prompts())
+
+    def _prompts(self) -> list[tuple[str | None, ...]]:
+        return [clip.prompts for clip in self.clips if clip.prompts]
 
 
 @dataclass(frozen=True)

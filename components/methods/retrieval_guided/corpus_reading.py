@@ -7,11 +7,10 @@ from typing import NamedTuple
 from components.base.errors import InputError, name_some
 from components.base.lazy import lazy_imports
 from components.base.progress import note
-from components.data.clips import Clip, known_split, parse_split
-from components.datasets.delimited import has_header, read_rows
-from components.datasets.layout import ANNOTATION_SUFFIXES, read_annotations
-from components.datasets.msvd import MAPPING_FILE, is_msvd_text
-from components.datasets.records import COLUMNS, first_of
+from components.data.clips import Clip, split_named_in
+from components.datasets.formats.msvd_text import MAPPING_FILE, is_msvd_text
+from components.datasets.formats.reading import ANNOTATION_SUFFIXES
+from components.datasets.reading import read_annotations
 from components.io.files import read_text
 from components.io.locations import Location
 from components.methods.retrieval_guided.config import CorpusConfig, TextForm
@@ -24,8 +23,6 @@ with lazy_imports():
 
 MOST_SENTENCES = 2_000_000
 MOST_WORDS = 60
-_TABLES = (".csv", ".tsv")
-_CAPTIONS_ALONE = {"caption": COLUMNS["caption"]}
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 _SENTENCE_END = re.compile(r"""[.!?。！？]["'”’)\]]*$""")
 _END_WITHIN_A_LINE = re.compile(r"""\w{3}[.!?]["'”’)]? +["'“‘(]?[A-Z]|[。！？].""")
@@ -111,11 +108,9 @@ def _files(path: Location) -> list[Location]:
 def _sentences(path: Location, form: TextForm) -> Iterator[str]:
     """A caption file gives the rows that it doesn't itself mark as validation or test."""
     suffix = path.suffix.lower()
-    if suffix in _TABLES and has_header(path, _CAPTIONS_ALONE) and not has_header(path, COLUMNS):
-        for place, row in read_rows(path, _CAPTIONS_ALONE):
-            split = parse_split(row["split"], place) if row.get("split") else known_split(path.stem)
-            yield from [first_of(row, COLUMNS["caption"])] if split in (None, "train") else ()
-    elif suffix in ANNOTATION_SUFFIXES and (suffix != ".txt" or is_msvd_text(path.name)):
-        yield from (row.caption for row in read_annotations(path) if row.split in (None, "train"))
+    if suffix in ANNOTATION_SUFFIXES and (suffix != ".txt" or is_msvd_text(path.name)):
+        rows, named = read_annotations(path, needs=["caption"]).rows, split_named_in(path.stem)
+        marked = zip(rows.captions, rows.splits, strict=True)
+        yield from (caption for caption, split in marked if (split or named) in (None, "train"))
     else:
         yield from split_sentences(read_text(path), form)

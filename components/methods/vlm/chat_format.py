@@ -14,6 +14,7 @@ from components.prompting.styles import TOKENS_PER_WORD
 from components.text.tokens import tokenize
 
 _ANSWER = "ReelcapAnswer"  # stands in for a caption, to find what the template puts around one
+_QUESTIONS_KEPT = 64
 
 
 class ChatFormat:
@@ -25,7 +26,7 @@ class ChatFormat:
         self._config = config
         self.processor, self.side = load_square_processor(config.folder)
         self._tokenizer = tokenizer = self.processor.tokenizer
-        before, found, after = self._conversation(1).rpartition(_ANSWER)
+        before, found, after = self._conversation(1, None).rpartition(_ANSWER)
         reserved = special_tokens(tokenizer)
         closing = tokenizer.encode(after, add_special_tokens=False)
         end = next((token for token in closing if token in reserved), tokenizer.eos_token_id)
@@ -35,7 +36,7 @@ class ChatFormat:
         self.end: int = end
         self.start = end  # it is never read, since the question stands in for it
         self.never_generated: Sequence[int] = sorted(reserved.keys() - {end})
-        self.question = functools.cache(self._question)
+        self.question = functools.lru_cache(_QUESTIONS_KEPT)(self._question)
 
     def __len__(self) -> int:
         return len(self._tokenizer)
@@ -59,11 +60,12 @@ class ChatFormat:
     def save(self, folder: Path) -> None:
         """Writes nothing: the tokenizer is the base model's."""
 
-    def _question(self, frames: int) -> Any:
+    def _question(self, frames: int, prompt: str | None = None) -> Any:
         """Returns the processor's result for so many grey frames, up to the caption."""
-        text = self._conversation(frames).rpartition(_ANSWER)[0].rstrip(" ")
+        text = self._conversation(frames, prompt).rpartition(_ANSWER)[0].rstrip(" ")
         grey = Image.new("RGB", (self.side, self.side), (100, 100, 100))
         return processed(self.processor, [text], [[grey] * frames])
 
-    def _conversation(self, frames: int) -> str:
-        return conversation(self.processor, frames, self._config.request.rule.prompt, _ANSWER)
+    def _conversation(self, frames: int, prompt: str | None) -> str:
+        prompt = prompt or self._config.request.rule.prompt
+        return conversation(self.processor, frames, prompt, _ANSWER)

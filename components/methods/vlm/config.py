@@ -20,13 +20,14 @@ class VlmConfig(ModelConfig):
     revision: str | None = None  # pinned when training starts
     style: Style | None = None
     prompt: str | None = None
+    usual_prompt: str | None = None  # the commonest of the dataset's own, asked if `prompt` is none
     rank: int = bounded(16, ge=0, le=1024)  # of LoRA; 0 is the model as it is, which can't train
     alpha: int = bounded(32, ge=1)  # the adapter's output is scaled by alpha / rank
     layers: tuple[str, ...] = ("q_proj", "k_proj", "v_proj", "o_proj", "down_proj")
 
     @property
     def request(self) -> Request:
-        return Request(self.style, self.prompt)
+        return Request(self.style, self.prompt or self.usual_prompt)
 
     @property
     def folder(self) -> Path:

@@ -1,6 +1,7 @@
 """The settings that suit a dataset: 50 captions need other ones than 12,000."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
@@ -24,6 +25,8 @@ def defaults_for(clips: Sequence[Clip]) -> Tree:
         "train": {"epochs": min(_MOST_EPOCHS, math.ceil(_ENOUGH_CAPTIONS / len(lengths)))},
         "decode": {"max_words": min(1024, max(STYLES["short"].max_words, most_bytes // 2))},
     }
+    if prompts := Counter(prompt for clip in clips for prompt in clip.prompts if prompt):
+        tree = merge(tree, {"model": {"usual_prompt": prompts.most_common(1)[0][0]}})
     # Consensus favours the commonest phrases, which would flatten a long caption.
     if median(lengths) > _MOST_WORDS_OF_A_SHORT_CAPTION:
         return merge(tree, {"model": {"style": "detailed"}})

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from components.base.errors import InputError
-from components.methods.vlm.reader import Reader
+from components.methods.vlm.reader import Answer, Reader
 
 
 class _Cached(NamedTuple):
@@ -26,7 +26,7 @@ class GeneralReader(Reader):
     def start(self, clips: Sequence[Tensor]) -> tuple[Tensor, _Cached]:
         if len(set(map(len, clips))) > 1:
             raise InputError("This model needs equally many frames. Set frames.method=uniform.")
-        inputs = self._inputs(clips, [[]] * len(clips))
+        inputs = self._inputs(clips, list(map(self.question, clips)), [[]] * len(clips))
         found = self.network(**inputs, use_cache=True, logits_to_keep=1)
         # Qwen-VL keeps an offset of positions for each row, and all rows have the same.
         if getattr(base := self.network.base_model, "rope_deltas", None) is not None:
@@ -37,21 +37,22 @@ class GeneralReader(Reader):
         found = self.network(input_ids=tokens[:, None], cache=state.cache, use_cache=True)
         return found.logits[:, -1], _Cached(found.cache)
 
-    def forced(
-        self, clips: Sequence[Tensor], captions: Sequence[tuple[int, list[int]]]
-    ) -> tuple[Tensor, Tensor]:
-        clips, written = [clips[clip] for clip, _ in captions], [row for _, row in captions]
-        inputs = self._inputs(clips, written)
-        starts = torch.tensor([self.question(clip)["input_ids"].shape[1] - 1 for clip in clips])
+    def forced(self, clips: Sequence[Tensor], captions: Sequence[Answer]) -> tuple[Tensor, Tensor]:
+        questions = [self.question(clips[clip], prompt) for clip, _, prompt in captions]
+        clips, written = [clips[own.clip] for own in captions], [own.tokens for own in captions]
+        inputs = self._inputs(clips, questions, written)
+        starts = torch.tensor([question["input_ids"].shape[1] - 1 for question in questions])
         kept = inputs["input_ids"].shape[1] - int(starts.min())
         logits = self.network(**inputs, use_cache=False, logits_to_keep=kept).logits
         places = (starts - starts.min())[:, None] + torch.arange(max(map(len, written)) + 1)
         rows = places.clamp(max=kept - 1) + kept * torch.arange(len(clips))[:, None]
         return logits.flatten(0, 1), rows.to(logits.device)
 
-    def _inputs(self, clips: Sequence[Tensor], written: Sequence[list[int]]) -> dict[str, Any]:
+    def _inputs(
+        self, clips: Sequence[Tensor], questions: list[Any], written: Sequence[list[int]]
+    ) -> dict[str, Any]:
         """Each row is its question and what is written after it, padded on the right."""
-        questions, inputs = list(map(self.question, clips)), dict[str, Any]()
+        inputs: dict[str, Any] = {}
         for name, first in questions[0].items():
             parts = [question[name] for question in questions]
             if first.shape == questions[0]["input_ids"].shape:

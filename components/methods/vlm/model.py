@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from itertools import groupby
+from itertools import groupby, starmap, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from components.data.batch import Batch, Captions, Steps
+from components.data.batch import Batch, CaptionedBatch, Captions, Steps
 from components.data.feature_set import Stream
 from components.data.loaded_clips import LoadedClips
 from components.decoding.consensus import by_consensus
@@ -28,6 +28,7 @@ from components.hardware.devices import (
 from components.methods.vlm.chat_format import ChatFormat
 from components.methods.vlm.config import STREAM, VlmConfig
 from components.methods.vlm.loading import load_adapter, load_reader, save_adapter
+from components.methods.vlm.reader import Answer
 from components.models.captioner import Captioner
 from components.prompting.config import PromptedDecode
 from components.prompting.endings import has_run_on, whole_text
@@ -102,11 +103,20 @@ class VisionLanguage(Captioner):
             self._end_those_that_ran_on(logits, written)
         return logits, _Writing(reading, written)
 
-    def teacher_forced(self, state: _Seen, captions: Captions) -> Tensor:
+    def loss(self, batch: CaptionedBatch) -> Tensor:
+        """Each caption follows its own prompt, unless the recipe sets one for all."""
+        prompts = () if self.config.prompt else batch.prompts
+        logits = self.teacher_forced(self.encode(batch), batch.captions, prompts)
+        return self.cross_entropy(logits, batch.captions.packed()[1])
+
+    def teacher_forced(
+        self, state: _Seen, captions: Captions, prompts: Sequence[str | None] = ()
+    ) -> Tensor:
         clips, lengths = state.rows[captions.clip_rows].tolist(), captions.lengths.tolist()
         rows = [row[1:n] for row, n in zip(captions.tokens.tolist(), lengths, strict=True)]
+        answers = list(starmap(Answer, zip_longest(clips, rows, prompts)))
         with self._arithmetic():
-            logits, places = self._reader.forced(state.clips, list(zip(clips, rows, strict=True)))
+            logits, places = self._reader.forced(state.clips, answers)
         order = pack_padded_sequence(places, captions.lengths, batch_first=True).data
         return logits[:, : len(self.tokenizer)].index_select(0, order)
 

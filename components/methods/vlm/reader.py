@@ -2,12 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
 from components.decoding.search import DecodeState
 from components.methods.vlm.chat_format import ChatFormat
+
+
+class Answer(NamedTuple):
+    clip: int
+    tokens: list[int]
+    prompt: str | None = None  # None is the model's own
 
 
 class Reader(ABC):
@@ -24,13 +30,11 @@ class Reader(ABC):
     def step(self, tokens: Tensor, state: Any) -> tuple[Tensor, DecodeState]: ...
 
     @abstractmethod
-    def forced(
-        self, clips: Sequence[Tensor], captions: Sequence[tuple[int, list[int]]]
-    ) -> tuple[Tensor, Tensor]:
-        """Takes each caption's clip and tokens, and returns logits (rows, vocabulary).
+    def forced(self, clips: Sequence[Tensor], captions: Sequence[Answer]) -> tuple[Tensor, Tensor]:
+        """Returns the logits (rows, vocabulary) of whole captions.
 
         With them comes (captions, longest + 1): the row that predicts each token, and the end.
         """
 
-    def question(self, clip: Tensor) -> Any:
-        return self._chat.question(len(clip) // self._tokens_per_frame)
+    def question(self, clip: Tensor, prompt: str | None = None) -> Any:
+        return self._chat.question(len(clip) // self._tokens_per_frame, prompt)

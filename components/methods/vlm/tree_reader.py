@@ -1,6 +1,7 @@
 """The fast path: a clip's frames and question are read once, for all its captions and draws."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from components.methods.vlm import tree_attention
 from components.methods.vlm.chat_format import ChatFormat
-from components.methods.vlm.reader import Reader
+from components.methods.vlm.reader import Answer, Reader
 from components.methods.vlm.tree_attention import Layout, Memory, ranks
 
 
@@ -47,13 +48,18 @@ class _Tree:
         return torch.from_numpy(sees)
 
 
+def _shared_start(rows: list[list[int]]) -> list[int]:
+    columns = takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))
+    return [column[0] for column in columns]
+
+
 class TreeReader(Reader):
     def __init__(self, network: Any, chat: ChatFormat, tokens_per_frame: int) -> None:
         super().__init__(network, chat, tokens_per_frame)
         network.get_decoder().set_attn_implementation(tree_attention.NAME)
 
     def start(self, clips: Sequence[Tensor]) -> tuple[Tensor, _Rows]:
-        trees, memory = self._trees(clips), Memory()
+        trees, memory = [_Tree(self._question_tokens(clip)) for clip in clips], Memory()
         hidden, sees = self._read(clips, trees, memory)
         last = torch.tensor([len(tree.tokens) for tree in trees]).cumsum(0) - 1
         rows = torch.arange(len(clips), device=hidden.device)
@@ -68,11 +74,19 @@ class TreeReader(Reader):
         hidden = self._run(embedded, state.clips, sees, state.count, state.memory)
         return self._logits(hidden), state._replace(sees=sees)
 
-    def forced(
-        self, clips: Sequence[Tensor], captions: Sequence[tuple[int, list[int]]]
-    ) -> tuple[Tensor, Tensor]:
-        trees = self._trees(clips)
-        paths = [(clip, trees[clip].add(tokens)) for clip, tokens in captions]
+    def forced(self, clips: Sequence[Tensor], captions: Sequence[Answer]) -> tuple[Tensor, Tensor]:
+        asked: list[dict[str | None, list[int]]] = [{} for _ in clips]
+        for clip, _, prompt in captions:
+            if prompt not in asked[clip]:
+                asked[clip][prompt] = self._question_tokens(clips[clip], prompt)
+        trees = [
+            _Tree(_shared_start([*own.values()] or [self._question_tokens(clip)]))
+            for clip, own in zip(clips, asked, strict=True)
+        ]
+        paths = []
+        for clip, tokens, prompt in captions:
+            rest = asked[clip][prompt][trees[clip].question_length :]
+            paths.append((clip, trees[clip].add(rest + tokens)[len(rest) :]))
         hidden, _ = self._read(clips, trees, None)
         starts = np.cumsum([0, *(len(tree.tokens) for tree in trees)])
         slots = [torch.tensor(path) + int(starts[clip]) for clip, path in paths]
@@ -80,8 +94,8 @@ class TreeReader(Reader):
         needed, rows = padded.unique(return_inverse=True)
         return self._logits(hidden[needed]), rows
 
-    def _trees(self, clips: Sequence[Tensor]) -> list[_Tree]:
-        return [_Tree(self.question(clip)["input_ids"][0].tolist()) for clip in clips]
+    def _question_tokens(self, clip: Tensor, prompt: str | None = None) -> list[int]:
+        return list(self.question(clip, prompt)["input_ids"][0].tolist())
 
     def _read(
         self, clips: Sequence[Tensor], trees: list[_Tree], memory: Memory | None
