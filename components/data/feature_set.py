@@ -96,6 +96,7 @@ class FeatureSet(Settings):
     frames: FrameRule = FrameRule()
     imported: bool = False
     augment: int = bounded(0, ge=0, le=16)  # turned and cropped views of each training clip
+    training_frames: FrameRule | None = None  # in place of `frames`, for training clips
 
     def __post_init__(self) -> None:
         if not self.streams:

@@ -23,15 +23,18 @@ class VotingDecoder(Decoder, Protocol):
 
 
 def by_consensus(
-    model: VotingDecoder, batch: Batch, config: DecodeConfig, seed: int
+    model: VotingDecoder, batch: Batch, config: DecodeConfig, seed: int, views: Sequence[Batch] = ()
 ) -> Iterator[Sequence[int]]:
-    """Yields each clip's tokens.
+    """Yields each clip's tokens. Any views of the batch take its place, and share out the draws.
 
     Every clip takes the same random numbers, so its caption follows from its features alone.
     """
     numbers = np.random.default_rng(seed).random((config.samples, config.max_words))
-    chances = torch.from_numpy(numbers).expand(len(batch.clip_ids), -1, -1)
-    drawn = draw_captions(model, model.encode(batch), chances, config.sample_temperature)
+    views, drawn = views[: config.samples] or [batch], [list[list[int]]() for _ in batch.clip_ids]
+    for place, view in enumerate(views):
+        chances = torch.from_numpy(numbers[place :: len(views)]).expand(len(drawn), -1, -1)
+        found = draw_captions(model, model.encode(view), chances, config.sample_temperature)
+        drawn = [earlier + rows for earlier, rows in zip(drawn, found, strict=True)]
     neighbours = model.neighbours
     weights = neighbours.weights(batch).cpu().numpy() if neighbours else None
     for clip, rows in enumerate(drawn):

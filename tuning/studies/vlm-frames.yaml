@@ -2,6 +2,6 @@ recipe: vlm
 grid:
   shown:
     the middle one: {frames.count: 1}
-    2 even: {frames.count: 2}
-    4 even: {frames.count: 4}
-    up to 4 keyframes: {frames.method: ms-ssim, frames.count: 4}
+    3 even, apart: {frames.count: 3}
+    3 keyframes, apart: {frames.method: ms-ssim, frames.count: 3}
+    3 even, together: {frames.count: 3, model.frames_apart: false}

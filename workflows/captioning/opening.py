@@ -76,6 +76,6 @@ def _features(trained_on: FeatureSet, set_name: str | None, changes: Tree) -> Fe
                 f"The model was trained on {trained.network}, but {features.name} comes from "
                 f"{given.network}. Choose a set from the same network."
             )
-    features = override_features(replace(features, augment=0), changes)
+    features = override_features(replace(features, augment=0, training_frames=None), changes)
     used = {name: stream for name, stream in features.streams.items() if name in trained_on.streams}
     return replace(features, streams=used) if used else features

@@ -45,7 +45,7 @@ def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSe
     else:
         report.missing = [clip.id for clip in clips if clip.video is None]
         features = pinned(features) if len(report.missing) < len(clips) else features
-        splits = _by_split(features, *_extract_missing(clips, features, report))
+        splits = _extracted(clips, features, report)
         lacking, remedy = "video file", "Put the videos in its folder, or import features."
     usable = sum(map(len, splits.values()))
     report.cached = usable - report.extracted
@@ -66,13 +66,26 @@ def ensure_features(dataset: Dataset, clips: Sequence[Clip], features: FeatureSe
     return StoredDataset(dataset, features, splits, report)
 
 
+def _extracted(
+    clips: Sequence[Clip], features: FeatureSet, report: ExtractionReport
+) -> dict[str, StoredClips]:
+    if not features.training_frames or features.training_frames == features.frames:
+        return _by_split(features, *_extract_missing(clips, features, report))
+    own = replace(features, frames=features.training_frames)
+    training = _extracted([clip for clip in clips if clip.split == "train"], own, report)
+    others = [clip for clip in clips if clip.split != "train"]
+    held_out = _extracted(others, replace(features, training_frames=None), report)
+    return held_out | {"train": training["train"]}
+
+
 def _extract_missing(
     clips: Sequence[Clip], features: FeatureSet, report: ExtractionReport
 ) -> tuple[dict[Clip, ClipKey], _Indexes]:
     videos = {footage: _wanted(clip, features) for clip in clips if (footage := clip.footage)}
     if videos:
         FeatureCatalog().record(features)
-    keys, report.errors = video_keys(videos)
+    keys, errors = video_keys(videos)
+    report.errors |= errors
     stores = _stores(features)
     indexes = {name: store.index() for name, store in stores.items()}
     lacking = {

@@ -6,6 +6,7 @@ from typing import Self
 
 from components.base.errors import InputError
 from components.data.feature_set import FeatureSet, Stream
+from components.data.frame_rule import FrameRule
 from components.extractors.weights import network_folder, pinned_stream
 from components.models.config import ModelConfig
 from components.prompting.styles import Request, Style
@@ -21,6 +22,7 @@ class VlmConfig(ModelConfig):
     style: Style | None = None
     prompt: str | None = None
     usual_prompt: str | None = None  # the commonest of the dataset's own, asked if `prompt` is none
+    frames_apart: bool = False  # it sees one frame at a time, and their captions vote together
     rank: int = bounded(16, ge=0, le=1024)  # of LoRA; 0 is the model as it is, which can't train
     alpha: int = bounded(32, ge=1)  # the adapter's output is scaled by alpha / rank
     layers: tuple[str, ...] = ("q_proj", "k_proj", "v_proj", "o_proj", "down_proj")
@@ -50,7 +52,10 @@ class VlmConfig(ModelConfig):
             )
         given = features.streams.get(STREAM, self._stream)
         tokens = replace(self._stream, precision=given.precision)
-        return replace(features, streams=features.streams | {STREAM: tokens})
+        middle = FrameRule("uniform", 1) if self.frames_apart else None
+        return replace(
+            features, streams=features.streams | {STREAM: tokens}, training_frames=middle
+        )
 
     @property
     def _stream(self) -> Stream:

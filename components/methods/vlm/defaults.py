@@ -30,9 +30,13 @@ def defaults_for(clips: Sequence[Clip]) -> Tree:
     # Consensus favours the commonest phrases, which would flatten a long caption.
     if median(lengths) > _MOST_WORDS_OF_A_SHORT_CAPTION:
         return merge(tree, {"model": {"style": "detailed"}})
-    tree = merge(tree, {"model": {"neighbours": None}, "decode": {"samples": 24}})
-    has_many = len(lengths) >= _MANY_CAPTIONS_PER_CLIP * len(clips)
-    if has_many and len(clips) >= _MANY_CLIPS:
-        return merge(tree, {"features": "vlm-voting"})
+    voting = {
+        "features": "vlm-voting",
+        "model": {"neighbours": None, "frames_apart": True},
+        "decode": {"samples": 48, "neighbour_share": 0.6, "novelty_penalty": 0.0},
+    }
+    if len(lengths) >= _MANY_CAPTIONS_PER_CLIP * len(clips) and len(clips) >= _MANY_CLIPS:
+        return merge(tree, voting)
     # Few captions leave the model's draws scattered, and their own vote less sure.
-    return merge(tree, {"decode": {"sample_temperature": 0.45, "neighbour_share": 0.5}})
+    few = {"samples": 36, "sample_temperature": 0.45, "neighbour_share": 0.5}
+    return merge(tree, voting | {"decode": few})

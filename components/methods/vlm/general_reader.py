@@ -70,7 +70,7 @@ class GeneralReader(Reader):
         """Gives stored tokens the form in which the vision tower returns them."""
         width = self.network.get_input_embeddings().embedding_dim
         layers = torch.cat(list(clips)).split(width, dim=1)
-        first, *later = (list(layer.split(self._tokens_per_frame)) for layer in layers)
+        first, *later = (list(layer.split(self.tokens_per_frame)) for layer in layers)
         seen: Any = BaseModelOutputWithPooling(pooler_output=first)  # type: ignore[arg-type]
         seen.deepstack_features = later
         return seen  # type: ignore[no-any-return]

@@ -87,6 +87,9 @@ class VisionLanguage(Captioner):
     def encode(self, batch: Batch) -> _Seen:
         values, lengths, _ = batch.streams[STREAM]
         clips = [clip[:length] for clip, length in zip(values, lengths.tolist(), strict=True)]
+        if self.config.frames_apart:
+            frames = [clip.split(self._reader.tokens_per_frame) for clip in clips]
+            clips = [own[len(own) // 2] for own in frames]
         return _Seen(clips, torch.arange(len(clips), device=values.device))
 
     def step(self, tokens: Tensor, state: _Seen | _Writing) -> tuple[Tensor, _Writing]:
@@ -126,10 +129,10 @@ class VisionLanguage(Captioner):
             for rows in self._groups(batch.streams[STREAM], config):
                 part = batch.only(rows)
                 if config.samples:
-                    found.update(zip(rows, by_consensus(self, part, config, seed), strict=True))
+                    tokens = list(by_consensus(self, part, config, seed, self._views(part)))
                 else:
-                    tokens = search(self, self.encode(part), len(rows), config)
-                    found.update(zip(rows, tokens, strict=True))
+                    tokens = list(search(self, self.encode(part), len(rows), config))
+                found.update(zip(rows, tokens, strict=True))
         # A tuned model writes as it was taught.
         finish = whole_text if self.config.rank else self.config.request.caption_from
         return [
@@ -157,14 +160,24 @@ class VisionLanguage(Captioner):
         is_halved = self._precision == "bf16" and not wants_full_precision()
         return autocast(self.device, True) if is_halved else nullcontext()
 
+    def _views(self, batch: Batch) -> list[Batch]:
+        """Takes clips with equally many frames, and returns a batch for each frame seen apart."""
+        if not self.config.frames_apart:
+            return []
+        values, lengths, _ = batch.streams[STREAM]
+        frames = values[:, : int(lengths[0])].split(size := self._reader.tokens_per_frame, dim=1)
+        sizes = torch.full_like(lengths, size)
+        return [Batch(batch.clip_ids, {STREAM: Steps(frame, sizes)}) for frame in frames]
+
     def _groups(self, steps: Steps, config: PromptedDecode) -> Iterator[list[int]]:
         """Yields clips with equally many frames, as many at a time as memory allows."""
         lengths = steps.lengths.tolist()
-        rows = max(1.0, (config.samples or config.beam) * _USUAL_SHARE_OF_THE_LIMIT)
         order = sorted(range(len(lengths)), key=lengths.__getitem__)
         for length, alike in groupby(order, lengths.__getitem__):
             group = list(alike)
-            tokens = length + math.ceil(rows * config.max_words)
+            passes = length // self._reader.tokens_per_frame if self.config.frames_apart else 1
+            rows = max(1.0, (config.samples / passes or config.beam) * _USUAL_SHARE_OF_THE_LIMIT)
+            tokens = length // passes + math.ceil(rows * config.max_words)
             size = max(1, _TOKENS_PER_BATCH[self.device.type] // tokens)
             yield from (group[start : start + size] for start in range(0, len(group), size))
 

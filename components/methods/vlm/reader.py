@@ -20,7 +20,7 @@ class Reader(ABC):
     """In each of its methods, `clips` holds the visual tokens (tokens, width) of each clip."""
 
     def __init__(self, network: Any, chat: ChatFormat, tokens_per_frame: int) -> None:
-        self.network, self._chat, self._tokens_per_frame = network, chat, tokens_per_frame
+        self.network, self._chat, self.tokens_per_frame = network, chat, tokens_per_frame
 
     @abstractmethod
     def start(self, clips: Sequence[Tensor]) -> tuple[Tensor, DecodeState]:
@@ -37,4 +37,4 @@ class Reader(ABC):
         """
 
     def question(self, clip: Tensor, prompt: str | None = None) -> Any:
-        return self._chat.question(len(clip) // self._tokens_per_frame, prompt)
+        return self._chat.question(len(clip) // self.tokens_per_frame, prompt)

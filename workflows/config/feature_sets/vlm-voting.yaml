@@ -1,5 +1,5 @@
-# The image stream finds similar training clips, which vote on the captions.
-frames: {method: uniform, count: 1}
+# The captions of three frames vote together. Learning takes only one.
+frames: {method: uniform, count: 3}
+training_frames: {method: uniform, count: 1}
 streams:
   tokens: {network: HuggingFaceTB/SmolVLM2-500M-Video-Instruct}
-  image: {network: google/siglip-base-patch16-224, count: 8}
