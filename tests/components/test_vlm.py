@@ -10,7 +10,10 @@ import torch
 import transformers
 
 from components.base.errors import InputError
+from components.data.batch import Batch, Steps
 from components.data.feature_set import FeatureSet, Stream
+from components.decoding import consensus
+from components.decoding.search import draw_captions
 from components.extractors import running
 from components.extractors.chat import conversation, processed
 from components.hardware.devices import full_precision, runs_int8
@@ -127,6 +130,27 @@ def test_steps_equal_the_teacher_forced_pass(family):
     torch.testing.assert_close(
         stepped := torch.cat(stepped), forced[: len(stepped)], atol=1e-4, rtol=0
     )
+
+
+def test_frames_that_are_seen_apart_share_out_the_draws_and_a_search_takes_the_middle(monkeypatch):
+    def frame(number):
+        steps = whole.streams["tokens"]
+        values = steps.values.chunk(3, dim=1)[number]
+        return Batch(whole.clip_ids, {"tokens": Steps(values, steps.lengths // 3)})
+
+    def noted(*given):
+        drawn.append(draw_captions(*given))
+        return drawn[-1]
+
+    whole, drawn = token_clips(counts=(3,) * 4).batch(range(4)), []
+    apart, plain = (make_vlm(frames_apart=own).eval() for own in (True, False))
+    monkeypatch.setattr(consensus, "draw_captions", noted)
+    with torch.no_grad():
+        assert apart.captions(whole, SHORT) == plain.captions(frame(1), SHORT)
+        apart.captions(whole, replace(SHORT, samples=6, sample_temperature=1e-4))
+        for number in range(3):
+            plain.captions(frame(number), replace(SHORT, samples=2, sample_temperature=1e-4))
+    assert drawn[:3] == drawn[3:] and drawn[0] != drawn[1]
 
 
 def test_it_learns_captions_as_they_are_written():

@@ -45,13 +45,17 @@ def test_any_model_captions_and_is_scored_with_no_training(family, dataset):
 @pytest.mark.parametrize("family", ["smolvlm", "qwen3_vl"])
 def test_a_tuned_model_captions_raw_video_as_it_did_its_stored_tokens(family, shapes, home):
     keyframes = {"frames.method": "ms-ssim", "frames.count": 3, "frames.least": 1}
+    keyframes["model.frames_apart"] = is_apart = family == "smolvlm"
     run = reelcap.train("vlm", shapes, settings=tuning(family, **keyframes)).as_json()
     videos = [shapes / row["clip"] for row in run["captions"]]
     assert captions(reelcap.caption(run["run_id"], videos)) == [
         r["caption"] for r in run["captions"]
     ]
-    [part] = home.rglob("features/**/part-*.parquet")
-    assert pq.read_schema(part).field("features").type.value_type.value_type == pa.float16()
+    parts = list(home.rglob("features/**/part-*.parquet"))
+    kinds = {pq.read_schema(part).field("features").type.value_type.value_type for part in parts}
+    assert kinds == {pa.float16()}
+    stored = {row["frames"]: row["clips"] for row in reelcap.list_features()}
+    assert stored == ({"1 uniform": 8, "≤3 ms-ssim": 4} if is_apart else {"≤3 ms-ssim": 12})
     again = reelcap.train(
         "vlm", shapes, init=run["model"], settings={"train.engine": "torch"} | QUICK
     )
@@ -139,7 +143,8 @@ def test_the_defaults_suit_the_dataset_and_yield_to_the_user(shapes, tmp_path):
     few, many, long = suited(50, 1, 8), suited(600, 20, 8), suited(600, 20, 100)
     assert few["train"]["epochs"] > many["train"]["epochs"] == 1
     assert (few["features"], many["features"], long["features"]) == ("vlm", "vlm-voting", "vlm")
-    assert few["model"] == many["model"] == {"neighbours": None} != long["model"]
+    assert few["model"] | {"frames_apart": True} == many["model"]
+    assert few["model"] == {"neighbours": None} != long["model"]
     assert "samples" not in long["decode"] and long["decode"]["max_words"] > 100
     own = {"method": "vlm", "train": {"epochs": 1, "engine": "torch"}, "decode": {"beam": 2}}
     (recipe := tmp_path / "own.yaml").write_text(yaml.safe_dump(own))

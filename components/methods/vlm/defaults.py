@@ -30,13 +30,11 @@ def defaults_for(clips: Sequence[Clip]) -> Tree:
     # Consensus favours the commonest phrases, which would flatten a long caption.
     if median(lengths) > _MOST_WORDS_OF_A_SHORT_CAPTION:
         return merge(tree, {"model": {"style": "detailed"}})
-    voting = {
-        "features": "vlm-voting",
-        "model": {"neighbours": None, "frames_apart": True},
-        "decode": {"samples": 48, "neighbour_share": 0.6, "novelty_penalty": 0.0},
-    }
+    tree = merge(tree, {"model": {"neighbours": None}})
     if len(lengths) >= _MANY_CAPTIONS_PER_CLIP * len(clips) and len(clips) >= _MANY_CLIPS:
-        return merge(tree, voting)
+        many = {"samples": 48, "neighbour_share": 0.6, "novelty_penalty": 0.0}
+        apart = {"frames_apart": True}
+        return merge(tree, {"features": "vlm-voting", "model": apart, "decode": many})
     # Few captions leave the model's draws scattered, and their own vote less sure.
-    few = {"samples": 36, "sample_temperature": 0.45, "neighbour_share": 0.5}
-    return merge(tree, voting | {"decode": few})
+    few = {"samples": 24, "sample_temperature": 0.45, "neighbour_share": 0.5}
+    return merge(tree, {"decode": few})
