@@ -1,5 +1,6 @@
 """A stretch of a video."""
 
+import functools
 from typing import NamedTuple
 
 from components.io.locations import Location
@@ -13,8 +14,12 @@ class Span(NamedTuple):
 
     def fragment(self) -> str:
         """Returns the W3C media fragment that follows a video's name."""
-        start, end = (f"{seconds:.3f}".rstrip("0").rstrip(".") for seconds in self)
-        return f"#t={start},{end.replace('inf', '')}"
+        return f"#t={_shortest(self.start)},{_shortest(self.end)}"
+
+
+@functools.lru_cache(2**16)
+def _shortest(seconds: float) -> str:
+    return f"{seconds:.3f}".rstrip("0").rstrip(".").replace("inf", "")
 
 
 WHOLE = Span(0, float("inf"))

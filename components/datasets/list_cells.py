@@ -16,7 +16,8 @@ _LIST_OF_NUMBERS = re.compile(r"\s*\[[\d\s.,]*\]\s*")
 
 def with_lists(cells: Cells, numbers_too: bool = False) -> Cells:
     """Returns the cells, with a list in place of each text that spells one."""
-    if not any("[" in cell for cell in cells if type(cell) is str):
+    kinds = set(map(type, cells))
+    if str not in kinds or (kinds == {str} and "[" not in "".join(cells)):
         return cells
     return [_as_list(cell, numbers_too) if type(cell) is str else cell for cell in cells]
 

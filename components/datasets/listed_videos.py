@@ -11,6 +11,8 @@ from components.datasets.video_names import plain_paths, stem_of
 from components.datasets.videos import VideoIndex
 from components.io.locations import Location
 
+_FIRST_LOOK = 1000
+
 
 class ListedVideos(NamedTuple):
     """Each is known by its number. Two spellings of one video have the same."""
@@ -27,7 +29,7 @@ class ListedVideos(NamedTuple):
 
 def numbered(keys: Sequence[object]) -> tuple[Sequence[int], Sequence[int]]:
     """Numbers the distinct keys. Returns the number at each place, and where each first occurs."""
-    if len(set(keys)) == len(keys):
+    if len(set(keys[:_FIRST_LOOK])) == len(keys[:_FIRST_LOOK]) and len(set(keys)) == len(keys):
         return range(len(keys)), range(len(keys))
     firsts: dict[object, int] = {}
     first_places = list(map(firsts.setdefault, keys, count()))
@@ -37,8 +39,8 @@ def numbered(keys: Sequence[object]) -> tuple[Sequence[int], Sequence[int]]:
 def list_videos(rows: Annotations, index: VideoIndex, near: Sequence[Location]) -> ListedVideos:
     name_of_row, first_rows = numbered(rows.videos)
     paths = plain_paths(picked(rows.videos, first_rows))
-    stems = [path[path.rfind("/") + 1 :] for path in paths]
-    folders = {path[: path.rfind("/") + 1] for path in paths}
+    stems = [path.rpartition("/")[2] for path in paths]
+    folders = set(map(str.removesuffix, paths, stems))
     possible = index.possible_stems(folders, near)
     aliases, files = picked(rows.aliases, first_rows), dict[int, Location]()
     likely = set(range(len(paths))) if possible is None else set[int]()

@@ -45,6 +45,8 @@ def _no_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()  # with the next line, this marks them as old without a search
+        gc.unfreeze()
         if was_enabled:
             gc.enable()
 

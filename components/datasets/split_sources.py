@@ -10,6 +10,7 @@ from components.datasets.annotations import Annotations
 from components.datasets.id_lists import read_id_list
 from components.datasets.listed_videos import ListedVideos
 from components.datasets.manifest import SplitsByFile
+from components.datasets.table import picked
 from components.datasets.video_names import plain_path, stem_of
 from components.datasets.videos import VideoIndex
 
@@ -57,7 +58,7 @@ def by_id_lists(lists: SplitsByFile, rows: Annotations, videos: ListedVideos) ->
 
 
 def by_video_folders(rows: Annotations, videos: ListedVideos, index: VideoIndex) -> Found:
-    names = [rows.videos[row] for row in videos.first_rows]
+    names = picked(rows.videos, videos.first_rows)
     for video, file in videos.files.items():
         names[video] = index.names.get(file, names[video])
     folders = [name[: name.rfind("/") + 1] for name in names]

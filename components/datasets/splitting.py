@@ -13,11 +13,12 @@ _SEED = "reelcap"
 
 def seeded_split(names: Sequence[str]) -> list[str]:
     """Divides the distinct names 80/10/10, and returns each one's split."""
-    ranks = _hashes(names)
-    order = sorted(set(ranks))
-    if len(order) < 3:
+    if (count := len(set(names))) < 3:
         return ["train"] * len(names)
-    held_out = max(1, round(_HELD_OUT_SHARE * len(order)))
+    ranks, held_out = _hashes(names), max(1, round(_HELD_OUT_SHARE * count))
+    # Only the first fifth has to be in order, and nearly always lies in the hashes' first quarter.
+    first = {rank for rank in ranks if rank < b"\x40"}
+    order = sorted(first if len(first) > 2 * held_out else set(ranks))
     first_val, first_train = order[held_out], order[2 * held_out]
     return ["train" if r >= first_train else "val" if r >= first_val else "test" for r in ranks]
 
@@ -45,4 +46,4 @@ def _shuffled(names: Collection[str]) -> list[str]:
 
 
 def _hashes(names: Iterable[str]) -> list[bytes]:
-    return [sha256((_SEED + name).encode(errors="surrogatepass")).digest() for name in names]
+    return [sha256(f"{_SEED}{name}".encode("utf-8", "surrogatepass")).digest() for name in names]

@@ -45,6 +45,8 @@ class Table:
 
 
 def picked[T](cells: Sequence[T] | Mapping[int, T], rows: Iterable[int]) -> list[T]:
+    if isinstance(rows, range) and isinstance(cells, list) and rows == range(len(cells)):
+        return cells.copy()
     return list(map(cells.__getitem__, rows))
 
 

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from components.datasets.table import Cells, is_blank
+from components.datasets.table import Cells, is_blank, picked
 
 _CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d\d?)?)(?: ?s)?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
@@ -40,9 +40,9 @@ def seconds_in(cell: Any, unit: float = 1.0) -> float | None:
 def plain_seconds(cells: Cells, unit: float) -> list[float] | None:
     """Returns all of them at once if all are plain numbers, which is ten times as fast."""
     with suppress(TypeError, ValueError, OverflowError):
-        values = list(map(float, cells))
-        if min(values, default=0) >= 0 and math.isfinite(sum(values)):
-            return [round(value * unit, 3) for value in values]
+        values = {cell: float(cell) for cell in set(cells)}
+        if min(values.values(), default=0) >= 0 and math.isfinite(sum(values.values())):
+            return picked({cell: round(value * unit, 3) for cell, value in values.items()}, cells)
     return None
 
 

@@ -22,7 +22,10 @@ def plain_paths(names: Sequence[str]) -> list[str]:
     text = "\n".join(["", *names, ""])
     if text.count("\n") != len(names) + 1 or any(odd in text for odd in _IRREGULAR):
         return list(map(plain_path, names))
-    return _SUFFIX.sub("\n", unicodedata.normalize("NFC", text)).split("\n")[1:-1]
+    text = unicodedata.normalize("NFC", text)
+    if (usual := _SUFFIX.search(text)) and text.count(usual[0]) == len(names):
+        return text[1:].split(usual[0])[:-1]
+    return (_SUFFIX.sub("\n", text) if usual else text).split("\n")[1:-1]
 
 
 def stem_of(name: str) -> str:

@@ -16,7 +16,7 @@ from components.datasets.formats.header import (
     require_distinct,
 )
 from components.datasets.forms import Form
-from components.datasets.table import BLOCK_ROWS, Table
+from components.datasets.table import BLOCK_ROWS, Cells, Table
 from components.io.files import opened_text
 from components.io.locations import Location
 from components.media.discover import has_video_suffix
@@ -58,31 +58,55 @@ def _header_in(text: TextIO, form: Form) -> Header | None:
 
 
 def _tables(text: TextIO, header: Header, path: Location, is_quoted: bool) -> Iterator[Table]:
-    rows, block = _rows_after(text, header, is_quoted), list[list[str]]()
-    try:
-        while True:
-            first, block = header.line + rows.line_num + 1, []
-            block.extend(itertools.islice(rows, BLOCK_ROWS))
-            lines: Sequence[int] = range(first, header.line + rows.line_num + 1)
-            if len(lines) != len(block):
-                lines = _first_lines(block, first)[:-1]
-                _require_no_swallowed_rows(block, lines, header, path)
-            if not (columns := regular_columns(header.names, block)):
-                numbered = zip(lines, block, strict=True)
+    rest, first = _lines_after(text, header), header.line + 1
+    while (block := list(itertools.islice(rest, BLOCK_ROWS))) or first == header.line + 1:
+        lines: Sequence[int] = range(first, after := first + len(block))
+        if not (columns := regular_columns(header.names, _split_at_once(block, header))):
+            rows, lines, after = _parsed(block, rest, first, header, path, is_quoted)
+            is_even = set(map(len, rows)) == {len(header.names)}
+            by_column = list(zip(*rows, strict=True)) if is_even else []
+            if not (columns := regular_columns(header.names, by_column)):
+                numbered = zip(lines, rows, strict=True)
                 columns, lines = fitted_columns(header.names, numbered, f"{path}, line ")
-            if lines or first == header.line + 1:
-                yield Table(str(path), columns, lines)
-            if len(block) < BLOCK_ROWS:
-                return
+        if lines or first == header.line + 1:
+            yield Table(str(path), columns, lines)
+        first = max(after, first + 1)
+
+
+def _split_at_once(lines: list[str], header: Header) -> Sequence[Cells]:
+    """Returns the columns of whole rows without quotes, four times as fast as `csv`, or none."""
+    text, mark, width = "".join(lines), header.delimiter, len(header.names)
+    if '"' in text or set(map(str.count, lines, itertools.repeat(mark))) != {width - 1}:
+        return []
+    cells = text.removesuffix("\n").replace("\n", mark).split(mark)
+    return [cells[at::width] for at in range(width)]
+
+
+def _parsed(
+    block: list[str], rest: Iterator[str], first: int, header: Header, path: Location, quoted: bool
+) -> tuple[list[list[str]], Sequence[int], int]:
+    """Returns as many rows as the block has lines, each one's first line, and the line after."""
+    reader, rows = _reader(itertools.chain(block, rest), header, quoted), list[list[str]]()
+    try:
+        rows.extend(itertools.islice(reader, len(block)))
     except csv.Error as error:
-        line = _first_lines(block, first)[-1]
+        line = _first_lines(rows, first)[-1]
         raise InputError(f"{path}, line {line}: {error}. Check the row's quotes.") from None
+    lines: Sequence[int] = range(first, after := first + reader.line_num)
+    if len(lines) != len(rows):
+        lines = _first_lines(rows, first)[:-1]
+        _require_no_swallowed_rows(rows, lines, header, path)
+    return rows, lines, after
 
 
-def _rows_after(text: TextIO, header: Header, is_quoted: bool) -> Any:
+def _lines_after(text: TextIO, header: Header) -> Iterator[str]:
     text.seek(0)
+    return itertools.islice(text, header.line, None)
+
+
+def _reader(lines: Iterator[str], header: Header, is_quoted: bool) -> Any:
     return csv.reader(
-        itertools.islice(text, header.line, None),
+        lines,
         delimiter=header.delimiter,
         quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
@@ -99,7 +123,8 @@ def _has_sound_quotes(text: TextIO, header: Header, path: Location) -> bool:
     if b'"' not in path.read_bytes():
         return True
     try:
-        return not any(_swallows_rows(row, header) for row in _rows_after(text, header, True))
+        rows = _reader(_lines_after(text, header), header, True)
+        return not any(_swallows_rows(row, header) for row in rows)
     except csv.Error:
         return False
 

@@ -45,14 +45,14 @@ def require_distinct(names: Sequence[str], place: str) -> None:
         raise InputError(f"{place}: two columns are {doubled}. Keep one.")
 
 
-def regular_columns(names: Sequence[str], rows: list[list[str]]) -> dict[str, Cells] | None:
-    """Returns the rows by column, unless one is ragged, blank or the header again."""
-    first = next(at for at, name in enumerate(names) if name)
-    if set(map(len, rows)) != {len(names)}:
+def regular_columns(names: Sequence[str], columns: Sequence[Cells]) -> dict[str, Cells] | None:
+    """Returns them by name, unless there are none, or a row may be blank or the header again."""
+    if not columns:
         return None
-    columns = list(zip(*rows, strict=True))
+    first = next(at for at, name in enumerate(names) if name)
     is_stray = any(any(columns[at]) for at in range(first, len(names)) if not names[at])
-    if is_stray or not {"", names[first], names[first].lower()}.isdisjoint(columns[first]):
+    odd = {"", names[first], names[first].lower()}
+    if is_stray or not odd.isdisjoint(map(str.strip, columns[first])):
         return None
     return {name: cells for name, cells in zip(names, columns, strict=True) if name}
 
