@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NamedTuple
+from unicodedata import normalize
 
 from components.base.errors import InputError
 from components.data.span import Footage, Span
@@ -85,6 +86,7 @@ def split_named_in(stem: str) -> str | None:
 
 def split_in(name: str) -> str | None:
     """Returns the split of a name that says nothing else, as `val_1` and `public_test` do."""
+    name = normalize("NFKC", name[:40])
     words = set(_words(name)) - _FILLERS if len(name) < 40 and name.isascii() else set()
     return known_split(words.pop()) if len(words) == 1 else None
 

@@ -5,11 +5,14 @@ import math
 import re
 from contextlib import suppress
 from typing import Any
+from unicodedata import normalize
 
 from components.datasets.table import Cells, is_blank, picked
 
 _CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d\d?)?)(?: ?s)?")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+# Thousands that can't be decimals: the other mark follows, or spaces part them.
+_GROUPED = re.compile(r"([1-9]\d{0,2}([,. ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+)|(?<= \d{3}))")
 _BRACKETED = re.compile(r"[\[(]([^\[\]()]*)[\])]")
 _WITHIN_BRACKETS = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,;]+)""")
 _FROM_TO = re.compile(r"(\d[\d:.,]*s?) ?(?:-{1,2}>?|[–—~]| to ) ?(\d[\d:.,]*s?)")
@@ -27,7 +30,9 @@ def seconds_in(cell: Any, unit: float = 1.0) -> float | None:
         return None
     if isinstance(cell, datetime.timedelta):
         cell, unit = cell.total_seconds(), 1.0
-    text = f"{cell:.6f}" if type(cell) is float else str(cell).strip()
+    text = f"{cell:.6f}" if type(cell) is float else normalize("NFKC", str(cell)).strip()
+    if grouped := _GROUPED.fullmatch(text):
+        text = f"{re.sub('[,. ]', '', grouped[1])}.{grouped[3] or 0}"
     if _MAYBE_THOUSANDS.fullmatch(text):
         readings = text.replace(",", "."), text.replace(",", "")
         raise AmbiguousTimeError(f", {text}, could be {' or '.join(readings)}")

@@ -3,7 +3,7 @@
 A row is cut into blocks of 64. Each is turned by a Hadamard matrix, which spreads any outlier over
 the block and leaves dot products as they were, and is then rounded on a scale of its own.
 
-On AVX2, products are summed in 16 bits, which takes half the instructions of summing in 32. A block
+Without VNNI, products are summed in 16 bits, which takes half the instructions of 32. A block
 makes two such sums, of 32 products each. Its scale bounds the length of both halves, so by
 Cauchy–Schwarz neither sum can overflow, whatever the matrices hold. VNNI needs no such bound, but
 keeps it, so that both give the same result.

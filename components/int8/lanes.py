@@ -3,7 +3,7 @@
 Its type is always floats, and the integer operations reinterpret the bits. Offsets are in
 floats, into a flat float32 array, and are not checked.
 
-With AVX-512's VNNI, a lane's products make one 32-bit sum. With AVX2 they make two of 16 bits.
+With AVX-512's VNNI, a lane's products make one 32-bit sum. Without it they make two of 16 bits.
 """
 
 import operator
@@ -18,7 +18,10 @@ from numba.extending import intrinsic, models, overload, register_model
 from components.hardware.devices import cpu_has
 
 _VNNI = cpu_has("avx512_vnni")
-LANES = 32 if _VNNI else 16
+_WIDE = cpu_has("avx512_bw")
+LANES = 32 if _WIDE else 16
+_BYTE_PAIRS = "avx512.pmaddubs.w.512" if _WIDE else "avx2.pmadd.ub.sw"
+_SHORT_PAIRS = "avx512.pmaddw.d.512" if _WIDE else "avx2.pmadd.wd"
 
 _INT = ir.IntType(32)
 _FLOATS, _EIGHT = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.FloatType(), 8)
@@ -190,7 +193,7 @@ def add_products(builder: Any, sums: Any, unsigned_bytes: Any, signed_bytes: Any
     if _VNNI:
         name = "avx512.vpdpbusd.512"
         return _by_halves(builder, name, _INTS, _INTS, sums, unsigned_bytes, signed_bytes)
-    pairs = _by_halves(builder, "avx2.pmadd.ub.sw", _BYTES, _SHORTS, unsigned_bytes, signed_bytes)
+    pairs = _by_halves(builder, _BYTE_PAIRS, _BYTES, _SHORTS, unsigned_bytes, signed_bytes)
     return builder.add(builder.bitcast(sums, _SHORTS), pairs)
 
 
@@ -203,7 +206,7 @@ def negated_sums(builder: Any, sums: Any) -> Any:
 def total_of_sums(builder: Any, sums: Any) -> Any:
     """Returns each lane's sums as one float."""
     if not _VNNI:
-        sums = _by_halves(builder, "avx2.pmadd.wd", _SHORTS, _INTS, sums, _SHORTS([1] * 2 * LANES))
+        sums = _by_halves(builder, _SHORT_PAIRS, _SHORTS, _INTS, sums, _SHORTS([1] * 2 * LANES))
     return builder.sitofp(builder.bitcast(sums, _INTS), _FLOATS)
 
 

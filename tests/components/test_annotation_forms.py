@@ -138,7 +138,8 @@ def test_a_time_is_the_same_however_it_is_written(thousandths, point):
         thousandths / 1000,
         f"{thousandths // 3600000}:{thousandths // 60000 % 60}:{thousandths % 60000 / 1000}",
     )
-    for text in (seconds, f"{seconds:.4f}".replace(".", point), clock.replace(".", point)):
+    grouped = f"{seconds:,.4f}".translate(str.maketrans(",.", ".," if point == "," else " ."))
+    for text in (seconds, grouped, f"{seconds:.4f}".replace(".", point), clock.replace(".", point)):
         assert seconds_in(text) == seconds
 
 

@@ -104,8 +104,8 @@ def test_a_row_does_not_depend_on_its_batch_or_the_threads():
         torch.set_num_threads(threads)
 
 
-@pytest.mark.skipif(not torch.cpu._is_vnni_supported(), reason="the other tests ran on AVX2")
-def test_avx2_gives_the_same_product_as_vnni(tmp_path):
+@pytest.mark.skipif(not cpu_has("avx512_bw"), reason="the other tests ran on AVX2")
+def test_avx2_gives_the_same_product_as_avx512(tmp_path):
     left, right = torch.randn(70, 200), torch.randn(200, 300)
     torch.save((left, right), file := tmp_path / "matrices.pt")
     script = f"""if True:
