@@ -16,7 +16,7 @@ from components.base.errors import InputError
 from components.data.feature_set import FeatureSet, Stream
 from components.extractors import running
 from components.extractors.running import NetworkRunner, precision_for
-from components.hardware.devices import full_precision, gains_from_bf16, runs_int8
+from components.hardware.devices import cpu_has, full_precision, gains_from_bf16, runs_int8
 from components.int8.attention import attention
 from components.int8.inference import Int8Inference
 from components.int8.product import PackedMatrix, _signs
