@@ -34,7 +34,9 @@ def is_id_list(path: Location) -> bool:
             found = _JSON_BY_SPLIT.match(start := read_start(path))
             return bool(split_in(found[1] or found[2]) if found else _JSON_OF_IDS.match(start))
         if suffix in _TEXTS:
-            return _has_split_column(path) or _is_plain_list(path)
+            is_labelled = any(map(split_in, re.split(r"\W+", read_start(path))))
+            says_which = is_labelled or bool(split_named_in(path.stem))
+            return _has_split_column(path) or (says_which and _is_plain_list(path))
     return False
 
 

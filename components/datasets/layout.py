@@ -80,7 +80,7 @@ def _in_folder(source: Location, is_output: Callable[[Location], bool]) -> Layou
         chosen = _with_other_parts(choices[0], seen)
         stems = {path.stem for path in chosen}
         unread = [p for p in seen if p.stem not in stems and _is_a_part(p) and p.suffix != ".txt"]
-        unread += list(sidecars.values())
+        unread = [path for path in unread if _videos_named_in([path])] + list(sidecars.values())
         return Layout(chosen, videos, passed_over=tuple(outputs), unread=tuple(unread))
     if outputs:
         raise InputError(

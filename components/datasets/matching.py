@@ -14,7 +14,7 @@ def match_predictions(
     dataset: Dataset, split: str | None, by_source: Sequence[tuple[str, list[Prediction]]]
 ) -> tuple[str, list[Matched]]:
     """Returns the split that is meant, and each source's captions. Clips may still be missing."""
-    names = ClipNames(dataset.clips)
+    names = ClipNames(dataset.clips, lone_segments=True)
     found = [[names.find(row.name, row.place) for row in rows] for _, rows in by_source]
     split = _choose_split(dataset, split, {clip.split for clips in found for clip in clips if clip})
     return split, [

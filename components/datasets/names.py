@@ -14,15 +14,15 @@ _NUMBERED = re.compile(r"(?:video|vid)(\d+)")
 class ClipNames:
     """A clip is known by its id, alias or video, with more or fewer folders and any extension.
 
-    MSR-VTT's `video7010` and MSVD's `vid1301` are also known by their numbers, and a video's
-    only segment by that video's name.
+    MSR-VTT's `video7010` and MSVD's `vid1301` are also known by their numbers. With
+    `lone_segments`, a video's only segment is known by that video's name.
     """
 
-    def __init__(self, clips: Sequence[Clip]) -> None:
+    def __init__(self, clips: Sequence[Clip], lone_segments: bool = False) -> None:
         self._by_id = {clip.id: clip for clip in clips}
         self._by_whole_name: defaultdict[str, set[str]] = defaultdict(set)
         self._by_tail: defaultdict[str, set[str]] = defaultdict(set)
-        segments = Counter(clip.id.partition("#t=")[0] for clip in clips)
+        segments = Counter(clip.id.partition("#t=")[0] for clip in clips if lone_segments)
         for clip in clips:
             if clip.span and segments[video := clip.id.partition("#t=")[0]] == 1:
                 for tail in path_tails(_without_suffix(video)):

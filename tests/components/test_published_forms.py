@@ -218,6 +218,7 @@ def test_splits_wherever_they_are_kept(folder, files, origin):
     "files",
     [
         {"c.csv": PLAIN, "pred_test.txt": "a\tsome words\n"},
+        {"c.csv": PLAIN, "to_split.txt": "a\nb\n"},
         {"c.csv": PLAIN, "train/a.mp4": "", "car/b.mp4": ""},
         {"c.json": {"train": ["a train passes"], "car": ["a car passes"]}},
         {"c_test.csv": PLAIN, "set.yaml": "annotations: c_test.csv\nsplits: hashed"},
@@ -372,6 +373,11 @@ def test_the_videos_lengths_tell_whether_they_are_cut_already(folder, tmp_path):
     assert "time_unit" in read("2000,5000", "3000,4000").warnings[0]
     with pytest.raises(InputError, match=r"as if it were cut already\. But"):
         read("221.7,231.9", "2,5")
+
+
+def test_a_videos_only_segment_is_scored_under_the_videos_name(folder):
+    source = folder({"c.csv": "video,caption,start,end\na.mp4,a dog,3,9", "p.txt": "a\ta dog"})
+    assert score(source / "p.txt", source)["scores"]["BLEU-1"] == pytest.approx(100)
 
 
 def test_results_are_scored_against_their_segments(folder):
