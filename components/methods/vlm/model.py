@@ -34,8 +34,8 @@ from components.prompting.config import PromptedDecode
 from components.prompting.endings import has_run_on, whole_text
 from components.text.vocabulary import Tokenizer
 
-# Keys and values of so many tokens take 650 MB in SmolVLM2-500M.
-_TOKENS_PER_BATCH = {"cpu": 8000, "cuda": 64_000}
+# Keys and values of so many tokens take 330 MB in SmolVLM2-500M.
+_TOKENS_PER_BATCH = {"cpu": 4000, "cuda": 64_000}
 _USUAL_SHARE_OF_THE_LIMIT = 0.25  # that a draw reaches
 _STEPS_BETWEEN_CHECKS = 4
 
@@ -178,7 +178,8 @@ class VisionLanguage(Captioner):
             passes = length // self._reader.tokens_per_frame if self.config.frames_apart else 1
             rows = max(1.0, (config.samples / passes or config.beam) * _USUAL_SHARE_OF_THE_LIMIT)
             tokens = length // passes + math.ceil(rows * config.max_words)
-            size = max(1, _TOKENS_PER_BATCH[self.device.type] // tokens)
+            most = max(1, _TOKENS_PER_BATCH[self.device.type] // tokens)
+            size = math.ceil(len(group) / math.ceil(len(group) / most))
             yield from (group[start : start + size] for start in range(0, len(group), size))
 
     def _end_those_that_ran_on(self, logits: Tensor, written: Tensor) -> None:
