@@ -38,7 +38,7 @@ class Reading(NamedTuple):
         return self._replace(columns=columns, ignored=ignored, is_cut=True)
 
 
-# It is never changed, but a frozen one takes five times as long to make.
+# It is never changed, but a frozen one is slower to make.
 @dataclass(slots=True, unsafe_hash=True)
 class Clip:
     id: str

@@ -11,7 +11,7 @@ from components.datasets.video_names import plain_paths, stem_of
 from components.datasets.videos import VideoIndex
 from components.io.locations import Location
 
-_FIRST_LOOK = 1000
+_FIRST_LOOK = 1000  # a repeat among so many keys spares making a set of all
 
 
 class ListedVideos(NamedTuple):

@@ -43,7 +43,7 @@ def seconds_in(cell: Any, unit: float = 1.0) -> float | None:
 
 
 def plain_seconds(cells: Cells, unit: float) -> list[float] | None:
-    """Returns all of them at once if all are plain numbers, which is ten times as fast."""
+    """Returns all of them at once if all are plain numbers, which is faster."""
     with suppress(TypeError, ValueError, OverflowError):
         values = {cell: float(cell) for cell in set(cells)}
         if min(values.values(), default=0) >= 0 and math.isfinite(sum(values.values())):

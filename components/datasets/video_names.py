@@ -18,7 +18,7 @@ def plain_path(name: str) -> str:
 
 
 def plain_paths(names: Sequence[str]) -> list[str]:
-    """Returns each one's `plain_path`. Regular names are done all at once, ten times as fast."""
+    """Returns each one's `plain_path`. Regular names are done all at once, which is faster."""
     text = "\n".join(["", *names, ""])
     if text.count("\n") != len(names) + 1 or any(odd in text for odd in _IRREGULAR):
         return list(map(plain_path, names))

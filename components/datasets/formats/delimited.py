@@ -74,7 +74,7 @@ def _tables(text: TextIO, header: Header, path: Location, is_quoted: bool) -> It
 
 
 def _split_at_once(lines: list[str], header: Header) -> Sequence[Cells]:
-    """Returns the columns of whole rows without quotes, four times as fast as `csv`, or none."""
+    """Returns the columns of whole rows without quotes, faster than `csv` does, or none."""
     text, mark, width = "".join(lines), header.delimiter, len(header.names)
     if '"' in text or set(map(str.count, lines, itertools.repeat(mark))) != {width - 1}:
         return []

@@ -45,7 +45,7 @@ def read_document(path: Location, form: Form) -> Iterator[Table]:
     document = read_json(path)
     if isinstance(document, dict) and not _join_in(document):
         del document
-        document = read_json(path, refuse_repeated_keys=True)  # which takes twice as long
+        document = read_json(path, refuse_repeated_keys=True)  # which is slower
     within = ""
     for key in form.rows.split(".") if form.rows else ():
         if not isinstance(document, dict) or key not in document:
@@ -68,7 +68,7 @@ def read_json_lines(path: Location, _: Form) -> Iterator[Table]:
 
 
 def _parsed(lines: list[str], numbers: Sequence[int], path: Location) -> list[Any]:
-    with suppress(RecursionError, ValueError):  # all at once is three times as fast
+    with suppress(RecursionError, ValueError):  # all at once is faster
         if len(records := json.loads(f"[{','.join(lines)}]")) == len(lines):
             return list(records)
     records = []
