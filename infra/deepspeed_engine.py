@@ -1,7 +1,7 @@
 """The engine for one or more workers, on DeepSpeed."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 import deepspeed
 import torch
@@ -105,6 +105,16 @@ class DeepSpeedEngine(Engine):
         """Under ZeRO, the optimiser has one flat parameter: this worker's shard."""
         return next(iter(self._optimizer.state.values()), {})
 
+    def _read(self, weights: Tensor) -> Tensor:
+        with deepspeed.zero.GatheredParameters([weights], enabled=self._shards_weights):
+            return super()._read(weights)
+
+    def _write(self, weights: Tensor, values: Tensor) -> None:
+        if self._sharded:
+            safe_set_full_fp32_param(weights, values)
+        with deepspeed.zero.GatheredParameters([weights], 0, enabled=self._shards_weights):
+            super()._write(weights, values)
+
     def _no_loss(self) -> Tensor:
         return 0 * torch.stack([weights.sum() for weights in self._parameters.values()]).sum()
 
@@ -115,5 +125,6 @@ class DeepSpeedEngine(Engine):
             self._deepspeed.backward(loss * self.workers * len(parts))  # it takes their mean
             if not self._deepspeed.enable_backward_allreduce:
                 self._fill_unused_gradients()
-            self._deepspeed.step()  # which waits for the last part
+            with self._idle_weights_held() if len(losses) == len(parts) else nullcontext():
+                self._deepspeed.step()  # which waits for the last part
         return torch.stack(losses).sum()

@@ -92,10 +92,11 @@ def comparison(result: Report, console: Console) -> None:
 
 def training(result: Report, console: Console) -> None:
     extraction(result, console)
-    console.print(
-        f"Trained at {result['captions_per_second']:,.0f} captions/s, "
-        f"and kept the weights of epoch {result['chosen_epoch']}."
-    )
+    if result["parameters"]:
+        console.print(
+            f"Trained at {result['captions_per_second']:,.0f} captions/s, "
+            f"and kept the weights of epoch {result['chosen_epoch']}."
+        )
     if result["scores"]:
         scores(result, console)
     rows = ([row["caption"], row["references"][0]] for row in result["samples"])
@@ -116,6 +117,8 @@ def training(result: Report, console: Console) -> None:
 def study(result: Report, console: Console) -> None:
     console.print(_table(result["table"]["columns"], result["table"]["rows"]))
     console.print("Rows are ranked on validation. Test scores play no part in that.")
+    for remark in result["notes"]:
+        console.print(remark)
     if best := result["best"]:
         console.print(f"Best model: {best['model']}\nRegistered as: {best['model_uri']}")
         if best["advice"]:

@@ -236,6 +236,8 @@ class Training(Evaluation):
     model: str
     chosen_epoch: int
     captions_per_second: float
+    training_seconds: float  # in training steps
+    parameters: int  # that were trained
     val_scores: ScoreTable | None
     samples: list[Row]
     fixed_sentence: str | None
@@ -293,6 +295,7 @@ class Sweep(_Report):
     rows: list[Row]
     folder: str  # of the tables and plots
     annotations: list[str]
+    notes: list[str]  # on how to read the table
     failed_trials: int
     errors: list[dict[str, str]]  # of videos
 

@@ -68,8 +68,9 @@ VARIANTS = {
 }
 
 
-# A method that has no entry above is tested with its defaults. `vlm` takes visual tokens only.
-VARIANTS |= {f"{method}/default": {} for method in shipped_recipes().keys() - {*TINY, "vlm"}}
+APART = ("vlm", "neighbours")  # one takes visual tokens only, and the other has no weights
+# Any other method that has no entry above is tested with its defaults.
+VARIANTS |= {f"{method}/default": {} for method in shipped_recipes().keys() - {*TINY, *APART}}
 
 
 def with_corpus(clips):

@@ -26,6 +26,7 @@ class Trial:
     curve: list[tuple[int, float]] = field(default_factory=list)  # (percent trained, CIDEr)
     seconds: float = 0.0  # of training and scoring
     advice: str | None = None  # where it is no better than one fixed sentence
+    costs: dict[str, float] = field(default_factory=dict)
 
     @property
     def key(self) -> str:

@@ -18,6 +18,7 @@ _SPLITS: dict[Literal["val", "test"], tuple[str, str]] = {
     "val": ("validation", "#1f6fb2"),
     "test": ("test", "#d9822b"),
 }
+_BUBBLE = 12  # square points for each point of CIDEr
 _LOG_RATIO = 20  # of the largest value to the smallest, from which an axis is logarithmic
 
 
@@ -29,6 +30,10 @@ def write_plots(study: Study, rows: Sequence[Row], folder: Path) -> None:
             figure = Figure((6, 4), layout="constrained")
             _against(figure.subplots(), study, name, finished, joined=len(names) == 1)
             figure.savefig(folder / f"plot_{re.sub(r'[^a-zA-Z0-9_.-]', '_', name)}.png", dpi=130)
+        if finished and {"parameters", "training_seconds"} <= set(study.columns.metrics):
+            figure = Figure((7, 4.5), layout="constrained")
+            _costs(figure.subplots(), finished)
+            figure.savefig(folder / "plot_costs.png", dpi=130)
         if len(names) == 2:
             figure = Figure((10, 4), layout="constrained")
             for axes, split in zip(figure.subplots(1, 2), _SPLITS, strict=True):
@@ -49,6 +54,20 @@ def _against(axes: Axes, study: Study, name: str, rows: Sequence[Row], joined: b
     axes.set(ylabel="CIDEr", title=study.name)
     axes.grid(alpha=0.25)
     axes.legend()
+
+
+def _costs(axes: Axes, rows: Sequence[Row]) -> None:
+    """Size against training time, with a bubble for each row whose area is its CIDEr."""
+    for row in rows:
+        seconds, size = (row.spread("cost", name) for name in ("training_seconds", "parameters"))
+        split: Any = "test" if row.spread("test", "CIDEr") else "val"
+        score = row.spread(split, "CIDEr")
+        assert seconds and size and score
+        legend = f"{', '.join(map(label, row.params.values()))}: {split} CIDEr {score.mean:.1f}"
+        axes.scatter(seconds.mean, size.mean / 1e6, _BUBBLE * score.mean, alpha=0.6, label=legend)
+    axes.set(xlabel="seconds in training steps", ylabel="millions of trained parameters")
+    axes.margins(0.2)
+    axes.legend(markerscale=0.4, fontsize=8)
 
 
 def _map(

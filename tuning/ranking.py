@@ -22,19 +22,27 @@ class Spread(NamedTuple):
     deviation: float | None  # between seeds and folds
 
 
+class Gap(NamedTuple):
+    """A row's validation CIDEr, less that of the first row."""
+
+    size: float
+    margin: float  # half of its 95% interval
+    p_value: float
+
+
 @dataclass
 class Row:
     params: Params  # without the seed and the fold
     trials: list[Trial]
-    p_value: float | None = None  # of the gap to the first row, on validation
+    gap: Gap | None = None
 
     @property
     def finished(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.status == "finished"]
 
-    def spread(self, split: Literal["val", "test"], metric: str) -> Spread | None:
+    def spread(self, split: Literal["val", "test", "cost"], metric: str) -> Spread | None:
         trials = self.finished or self.trials
-        scores = [trial.val_scores if split == "val" else trial.scores for trial in trials]
+        scores = [{"val": t.val_scores, "test": t.scores, "cost": t.costs}[split] for t in trials]
         values = [
             by_metric[metric]
             for by_metric in scores
@@ -55,7 +63,7 @@ def ranked(trials: Sequence[Trial]) -> list[Row]:
 
     best, *others = sorted(rows.values(), key=standing, reverse=True)
     for row in others:
-        row.p_value = _p_value(best.finished, row.finished)
+        row.gap = _gap(best.finished, row.finished)
     return [best, *others]
 
 
@@ -71,26 +79,26 @@ def _cider_by_seed(trials: Sequence[Trial]) -> list[dict[str, float]]:
     return list(by_seed.values())
 
 
-def _p_value(first: Sequence[Trial], second: Sequence[Trial]) -> float | None:
+def _gap(first: Sequence[Trial], second: Sequence[Trial]) -> Gap | None:
     """Welch's test on CIDEr, with the noise between clips added to that between seeds.
 
     Seeds alone would call a gap real that other validation clips would reverse.
     """
     sides = [_cider_by_seed(trials) for trials in (first, second)]
-    is_folded = any("fold" in trial.params for trial in first)
-    if min(map(len, sides)) < (1 if is_folded else 2):
+    if not all(sides):
         return None
     clips = sorted(set.intersection(*(set(seed) for side in sides for seed in side)))
     if len(clips) < 2:
         return None
     gaps = [
-        fmean(seed[clip] for seed in sides[0]) - fmean(seed[clip] for seed in sides[1])
+        fmean(seed[clip] for seed in sides[1]) - fmean(seed[clip] for seed in sides[0])
         for clip in clips
     ]
     by_seed = [[fmean(map(seed.__getitem__, clips)) for seed in side] for side in sides]
     samples = [sample for sample in (gaps, *by_seed) if len(sample) > 1]
     noises = [(variance(sample) / len(sample), len(sample) - 1) for sample in samples]
     if not (total := sum(noise for noise, _ in noises)):
-        return 0.0 if fmean(gaps) else 1.0
+        return Gap(fmean(gaps), 0.0, 0.0 if fmean(gaps) else 1.0)
     freedom = total**2 / sum(noise**2 / degrees for noise, degrees in noises)
-    return float(2 * t.sf(abs(fmean(gaps)) / total**0.5, freedom))
+    margin = float(t.isf(SIGNIFICANCE / 2, freedom) * total**0.5)
+    return Gap(fmean(gaps), margin, float(2 * t.sf(abs(fmean(gaps)) / total**0.5, freedom)))

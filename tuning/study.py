@@ -13,6 +13,7 @@ from components.settings.base import Settings, bounded
 from components.settings.reading import read_yaml
 from components.settings.trees import Tree, flattened, merge, nested
 from components.settings.validation import validate
+from tuning.columns import USUAL_METRICS, Columns, Metric, Published
 
 MOST_TRIALS = 10_000
 
@@ -46,10 +47,12 @@ class _File(Settings):
     trials: int = bounded(20, ge=1, le=MOST_TRIALS)
     early_stopping: bool = True
     trials_per_gpu: int = bounded(2, ge=1, le=64)
+    metrics: tuple[Metric, ...] = field(default=USUAL_METRICS, metadata={"min_length": 1})
+    published: Published | None = None
 
 
 REPEATS = ("seed", "fold")  # axes whose trials share a row
-_OWN_KEYS = ("seeds", "folds", "trials", "early_stopping", "trials_per_gpu")
+_OWN_KEYS = ("seeds", "folds", "trials", "early_stopping", "trials_per_gpu", "metrics")
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Study:
     trials: int | None = None  # of a search; a grid has none
     early_stopping: bool = False
     trials_per_gpu: int = 2
+    columns: Columns = Columns()
 
     @property
     def size(self) -> int:
@@ -128,6 +132,12 @@ def parse_study(tree: Tree, title: str, source: str, size: str, overrides: Tree)
     for name, axis in _axes(given.grid or given.search, bool(given.search), source):
         if axes.setdefault(name, axis) is not axis:
             raise InputError(f"{source}: {name} is given twice. Keep one.")
+    for name, value in given.published.settings() if given.published else ():
+        if value not in values_of(axes.get(name, [])):
+            raise InputError(
+                f"{source}: a published row has {name}: {value!r}, which is neither a score nor "
+                "among the swept values. Correct it."
+            )
     if given.seeds:
         axes["seed"] = given.seeds
     if given.folds > 1:
@@ -142,6 +152,7 @@ def parse_study(tree: Tree, title: str, source: str, size: str, overrides: Tree)
         else:
             axes.pop(key, None)
             settings = merge(settings, nested({key: value}))
+    published = given.published and given.published.given(dict(flattened(settings)))
     study = Study(
         title,
         settings,
@@ -149,6 +160,7 @@ def parse_study(tree: Tree, title: str, source: str, size: str, overrides: Tree)
         given.trials if given.search else None,
         given.early_stopping and bool(given.search),
         given.trials_per_gpu,
+        Columns(tuple(dict.fromkeys(given.metrics)), published),
     )
     _check(study, source, "trials" in tree or "trials" in of_study)
     return study

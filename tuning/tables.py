@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from components.io.tables import write_table
+from tuning.columns import SCORES, Columns, Metric
 from tuning.ranking import SIGNIFICANCE, Row, Spread
 from tuning.study import REPEATS, label, short_name
 
-_METRICS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")
+_USUAL = Columns()
 _LATEX = {
     **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -26,42 +27,68 @@ class Table(NamedTuple):
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
-def _columns(rows: Sequence[Row]) -> list[tuple[Literal["val", "test"], str]]:
-    if "fold" in rows[0].trials[0].params:  # cross-validation leaves the test clips unseen
-        return [("val", metric) for metric in _METRICS]
-    return [("val", "CIDEr"), *(("test", metric) for metric in _METRICS)]
+class _Measure(NamedTuple):
+    """One column of numbers."""
+
+    split: Literal["val", "test", "cost", "published"]
+    metric: str
+
+    @property
+    def title(self) -> str:
+        return self.metric if self.split == "cost" else f"{self.split} {self.metric}"
 
 
-def for_people(rows: Sequence[Row]) -> Table:
+def _measures(rows: Sequence[Row], columns: Columns) -> list[_Measure]:
+    is_folded = "fold" in rows[0].trials[0].params  # which leaves the test clips unseen
+    measures = [] if is_folded and "CIDEr" in columns.metrics else [_Measure("val", "CIDEr")]
+    for metric in columns.metrics:
+        split: Any = "cost" if metric not in SCORES else "val" if is_folded else "test"
+        measures.append(_Measure(split, metric))
+        published = _Measure("published", metric)
+        if any(_spread(row, published, columns) for row in rows):
+            measures.append(published)
+    return measures
+
+
+def _spread(row: Row, measure: _Measure, columns: Columns) -> Spread | None:
+    if measure.split != "published":
+        return row.spread(measure.split, measure.metric)
+    score = columns.published and columns.published.score(row.params, measure.metric)
+    return None if score is None else Spread(score, None)
+
+
+def for_people(rows: Sequence[Row], columns: Columns = _USUAL) -> Table:
     names = [short_name(name, rows[0].params) for name in rows[0].params]
+    measures = _measures(rows, columns)
     cells = [
         [
             *map(label, row.params.values()),
-            *(_shown(row.spread(*column)) for column in _columns(rows)),
+            *(_shown(_spread(row, measure, columns), measure) for measure in measures),
             _remark(row, row is rows[0]),
         ]
         for row in rows
     ]
-    return Table([*names, *(" ".join(column) for column in _columns(rows)), "note"], cells)
+    return Table([*names, *(measure.title for measure in measures), "note"], cells)
 
 
-def for_programs(rows: Sequence[Row]) -> Table:
+def for_programs(rows: Sequence[Row], columns: Columns = _USUAL) -> Table:
     """Numbers are unrounded, with their deviations in columns of their own."""
-    scores = [f"{split} {metric}{end}" for split, metric in _columns(rows) for end in ("", " sd")]
-    cells = [
-        [
-            *(label(v) if isinstance(v, list | dict) else v for v in row.params.values()),
-            *(n for column in _columns(rows) for n in row.spread(*column) or (None, None)),
-            *(len(row.finished), row.p_value, _remark(row, row is rows[0])),
-        ]
-        for row in rows
-    ]
-    return Table([*rows[0].params, *scores, "seeds", "p", "note"], cells)
+    records, measures = [], _measures(rows, columns)
+    for row in rows:
+        record = {n: label(v) if isinstance(v, list | dict) else v for n, v in row.params.items()}
+        for measure in measures:
+            record[measure.title], deviation = _spread(row, measure, columns) or (None, None)
+            if measure.split != "published":
+                record[f"{measure.title} sd"] = deviation
+        gap, margin, p_value = row.gap or (None, None, None)
+        record |= {"seeds": len(row.finished), "p": p_value, "note": _remark(row, row is rows[0])}
+        records.append(record | {"gap": gap, "gap margin": margin})
+    return Table(list(records[0]), [list(record.values()) for record in records])
 
 
-def for_dashboard(rows: Sequence[Row]) -> Table:
+def for_dashboard(rows: Sequence[Row], columns: Columns) -> Table:
     """MLflow's viewer blanks a column with a dot in its name, and shows every digit."""
-    names, cells = for_programs(rows)
+    names, cells = for_programs(rows, columns)
     used = [at for at in range(len(names)) if any(row[at] is not None for row in cells)]
     rounded = [
         [
@@ -70,18 +97,18 @@ def for_dashboard(rows: Sequence[Row]) -> Table:
         ]
         for row in cells
     ]
-    columns = [short_name(names[at], names).replace(".", " ") for at in used]
-    return Table(columns, [[row[at] for at in used] for row in rounded])
+    titles = [short_name(names[at], names).replace(".", " ") for at in used]
+    return Table(titles, [[row[at] for at in used] for row in rounded])
 
 
-def write_tables(rows: Sequence[Row], folder: Path) -> None:
-    table = for_programs(rows)
+def write_tables(rows: Sequence[Row], columns: Columns, folder: Path) -> None:
+    table = for_programs(rows, columns)
     texts = [
         {n: "" if v is None else str(v) for n, v in record.items()} for record in table.records()
     ]
     write_table(texts, dict.fromkeys(table.columns, str), folder / "table.csv")
-    (folder / "table.md").write_text(markdown(for_people(rows)), encoding="utf-8")
-    (folder / "table.tex").write_text(latex(for_people(rows)), encoding="utf-8")
+    (folder / "table.md").write_text(markdown(for_people(rows, columns)), encoding="utf-8")
+    (folder / "table.tex").write_text(latex(for_people(rows, columns)), encoding="utf-8")
 
 
 def markdown(table: Table) -> str:
@@ -101,7 +128,7 @@ def latex(table: Table) -> str:
             " & ".join(_one_line(cell).translate(str.maketrans(_LATEX)) for cell in cells) + r" \\"
         )
 
-    alignment = "".join("r" if name.endswith(_METRICS) else "l" for name in table.columns)
+    alignment = "".join("r" if name.endswith(get_args(Metric)) else "l" for name in table.columns)
     head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(table.columns), r"\midrule"]
     return "\n".join([*head, *map(line, table.rows), r"\bottomrule", r"\end{tabular}", ""])
 
@@ -110,17 +137,19 @@ def _one_line(cell: str) -> str:
     return " ".join(cell.split())
 
 
-def _shown(spread: Spread | None) -> str:
+def _shown(spread: Spread | None, measure: _Measure) -> str:
     if spread is None:
         return ""
+    if measure.metric == "parameters":
+        return f"{spread.mean / 1e6:.3g}M"
     return f"{spread.mean:.1f}" + ("" if spread.deviation is None else f" ± {spread.deviation:.1f}")
 
 
 def _remark(row: Row, is_first: bool) -> str:
     remarks = ["best"] if is_first and row.finished else []
-    if row.p_value is not None:
-        verdict = "worse beyond noise" if row.p_value < SIGNIFICANCE else "within noise"
-        remarks.append(f"{verdict} (p = {row.p_value:.2f})")
+    if gap := row.gap:
+        verdict = "worse beyond noise" if gap.p_value < SIGNIFICANCE else "within noise"
+        remarks.append(f"{gap.size:.1f} ± {gap.margin:.1f}, {verdict} (p = {gap.p_value:.2f})")
     for trial in row.trials:
         seed = "".join(f"{name} {trial.params[name]} " for name in REPEATS if name in trial.params)
         if trial.status == "stopped":

@@ -21,7 +21,8 @@ class Steps(NamedTuple):
 
     def mask(self) -> Tensor:
         """Returns (clips, steps), which is true on real steps."""
-        return (torch.arange(self.values.shape[1]) < self.lengths[:, None]).to(self.values.device)
+        real = torch.arange(self.values.shape[1]) < self.lengths[:, None]
+        return real.to(self.values.device, non_blocking=True)
 
     def times_of_first(self) -> list[float] | None:
         return None if self.seconds is None else self.seconds[0, : self.lengths[0]].tolist()
@@ -49,9 +50,9 @@ class Captions(NamedTuple):
         longest = len(rows[order[0]])
         tokens = [[*rows[row], *[0] * (longest - len(rows[row]))] for row in order]
         return cls(
-            torch.tensor(tokens, device=device),
+            torch.tensor(tokens).to(device, non_blocking=True),
             torch.tensor([len(rows[row]) - 1 for row in order]),
-            torch.tensor([clips[row] for row in order], device=device),
+            torch.tensor([clips[row] for row in order]).to(device, non_blocking=True),
         )
 
     def last_of(self, packed: Tensor) -> Tensor:
@@ -61,7 +62,7 @@ class Captions(NamedTuple):
         rows_per_step = (self.lengths > torch.arange(int(self.lengths[0]))[:, None]).sum(1)
         starts = rows_per_step.cumsum(0) - rows_per_step
         places = starts[self.lengths - 1] + torch.arange(len(self.lengths))
-        return packed.index_select(0, places.to(packed.device))
+        return packed.index_select(0, places.to(packed.device, non_blocking=True))
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ Kind = Literal["image", "motion", "flow", "audio", "objects", "descriptions", "t
 # The options that each kind takes, with their defaults.
 _OPTIONS: dict[str, dict[str, Any]] = {
     "image": {"count": None},  # with one, it takes so many even frames in place of the set's
-    "motion": {"count": 4, "seconds": 4.0},
-    "flow": {"count": 4, "seconds": 4.0},
+    "motion": {"count": 4, "seconds": 4.0, "keyframes": None},
+    "flow": {"count": 4, "seconds": 4.0, "keyframes": None},
     "audio": {"count": 32, "seconds": 1.0},
     "objects": {},
     "descriptions": {"count": 5, "prompt": None, "word_vectors": None},
@@ -51,13 +51,14 @@ class Stream(Settings):
     kind: Kind = "image"
     count: int | None = field(default=None, metadata={"ge": 1, "le": MOST_FRAMES})  # steps, at most
     seconds: float | None = field(default=None, metadata={"gt": 0})  # of a step, if count allows
+    keyframes: bool | None = None  # its windows are made of the picked frames, in their order
     prompt: str | None = None
     word_vectors: str | None = None
     word_vectors_revision: str | None = None
     precision: Literal["fp32", "int8"] | None = None  # None: the fastest that keeps the features
 
     def __post_init__(self) -> None:
-        for name in ("count", "seconds", "prompt", "word_vectors"):
+        for name in ("count", "seconds", "keyframes", "prompt", "word_vectors"):
             if getattr(self, name) is not None and name not in _OPTIONS[self.kind]:
                 kinds = " or ".join(kind for kind, options in _OPTIONS.items() if name in options)
                 raise ValueError(
@@ -70,7 +71,8 @@ class Stream(Settings):
 
     @property
     def uses_keyframes(self) -> bool:
-        return self.kind not in ("motion", "audio") and not self.takes_even_frames
+        ignores_them = self.kind in ("motion", "audio") or self.takes_even_frames
+        return bool(self.keyframes) or not ignores_them
 
     @property
     def takes_even_frames(self) -> bool:
@@ -86,6 +88,8 @@ class Stream(Settings):
         given = {name: value for name, value in asdict(self).items() if name in names and value}
         is_plain_image = self.kind == "image" and not self.takes_even_frames
         options = {} if is_plain_image else {n: self.option(n) for n in _OPTIONS[self.kind]}
+        if not self.keyframes:  # which stored features' keys don't mention
+            options.pop("keyframes", None)
         return {"revision": None} | given | options
 
 

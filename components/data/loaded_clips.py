@@ -80,8 +80,11 @@ class StreamTable:
             return Steps(nothing, lengths, None if self._seconds is None else nothing[..., 0])
         offsets = torch.arange(int(lengths.max())).minimum(lengths[:, None] - 1)
         rows = (self._starts[chosen, None] + offsets).clamp(min=0)
-        values = torch.nn.functional.embedding(rows.to(self.values.device), self.values)
-        seconds = None if self._seconds is None else self._seconds[rows].to(self._device)
+        # A copy that blocks would make every step wait until the GPU has caught up.
+        places = rows.to(self.values.device, non_blocking=True)
+        values, seconds = torch.nn.functional.embedding(places, self.values), None
+        if self._seconds is not None:
+            seconds = self._seconds[rows].to(self._device, non_blocking=True)
         return Steps(values.to(self._device).float(), lengths, seconds)
 
 

@@ -64,6 +64,16 @@ class Neighbours:
         statistics = _statistics([training.references[row] for row in rows], tokenizer, LEAST_CLIPS)
         return cls(*statistics, centre, keys, precision, [training.ids[row] for row in rows])
 
+    def cosines(self, batch: Batch) -> Tensor:
+        """Returns (batch's clips, kept clips). What it keeps moves to the batch's device."""
+        means = _means(batch.streams)
+        device = next(iter(means.values())).device
+        self.centre, self.keys, self.precision = (
+            tensor.to(device) for tensor in (self.centre, self.keys, self.precision)
+        )
+        with torch.autocast(device.type, enabled=False):
+            return _keys(means, self.centre) @ self.keys.T
+
     def weights(self, batch: Batch, by_id: bool = False) -> Tensor:
         """Returns (batch's clips, kept clips), with rows that sum to 1.
 
@@ -71,19 +81,14 @@ class Neighbours:
 
         Use `by_id` in training, where an augmented view doesn't have its clip's features.
         """
-        means = _means(batch.streams)
-        device = next(iter(means.values())).device
-        self.centre, self.keys, self.precision = (
-            tensor.to(device) for tensor in (self.centre, self.keys, self.precision)
-        )
+        cosines = self.cosines(batch)
+        device = cosines.device
         with torch.autocast(device.type, enabled=False):
-            cosines = _keys(means, self.centre) @ self.keys.T
             weights, (nearest, itself) = _kernel(cosines) @ self.precision, cosines.max(1)
         itself = itself.where(nearest > _SAME_CLIP, -1)
         if by_id:
-            itself = torch.tensor(
-                [self._rows.get(id_, -1) for id_ in batch.clip_ids], device=device
-            )
+            rows = [self._rows.get(id_, -1) for id_ in batch.clip_ids]
+            itself = torch.tensor(rows).to(device, non_blocking=True)
         others = torch.arange(len(self.keys), device=device) != itself[:, None]
         # What the regression would give without that clip, in closed form.
         left_out = (

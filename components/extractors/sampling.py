@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -43,6 +44,8 @@ class PictureReader:
         return square.shape == wide.shape and float((square - wide).abs().max()) < tolerance
 
     def steps(self, video: PickedFrames) -> list[Step]:
+        if self.window and self.stream.keyframes:
+            return _keyframe_windows(video, self.window, self.stream.option("count"))
         if self.window:
             return _windows(video.seconds, self.window, self.stream)
         if self.stream.takes_even_frames:
@@ -88,6 +91,17 @@ class Gathering:
         gap = self._seconds[after] - self._seconds[before]
         drawn = drawn_flow(self._kept[before], self._kept[after], gap)
         return self._reader.preprocess(drawn).numpy()
+
+
+def _keyframe_windows(video: PickedFrames, frames: int, most: int) -> list[Step]:
+    """The picked frames in order, repeated or thinned evenly so that they fill whole windows."""
+    moments = video.selection.moments
+    places = frames * min(most, math.ceil(len(moments) / frames))
+    line = [moments[(2 * place + 1) * len(moments) // (2 * places)] for place in range(places)]
+    windows = (line[start : start + frames] for start in range(0, places, frames))
+    return [
+        Step([m.frame for m in part], (part[0].seconds + part[-1].seconds) / 2) for part in windows
+    ]
 
 
 def _windows(seconds: Sequence[float], frames: int, stream: Stream) -> list[Step]:

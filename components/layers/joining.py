@@ -43,7 +43,8 @@ def places_in_clip(streams: dict[str, Steps]) -> dict[str, Tensor]:
 
 def _evenly_placed(steps: Steps) -> Tensor:
     middles = torch.arange(steps.values.shape[1]) + 0.5
-    return (middles / steps.lengths[:, None].clamp(min=1)).to(steps.values.device)
+    places = middles / steps.lengths[:, None].clamp(min=1)
+    return places.to(steps.values.device, non_blocking=True)
 
 
 def _joined(streams: dict[str, Steps]) -> Steps:

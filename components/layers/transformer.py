@@ -11,9 +11,11 @@ from torch import Tensor, nn
 POSITIONS_PER_CLIP = 16
 
 
-def encoder_block(width: int, heads: int, dropout: float) -> nn.TransformerEncoderLayer:
+def encoder_block(
+    width: int, heads: int, dropout: float, activation: str = "relu"
+) -> nn.TransformerEncoderLayer:
     return nn.TransformerEncoderLayer(
-        width, heads, 4 * width, dropout, batch_first=True, norm_first=True
+        width, heads, 4 * width, dropout, activation, batch_first=True, norm_first=True
     )
 
 
@@ -45,7 +47,7 @@ class _Grid:
     def __init__(self, rows_per_step: Sequence[int], device: torch.device) -> None:
         self._shape = rows_per_step[0], len(rows_per_step)
         real = torch.arange(rows_per_step[0]) < torch.tensor(rows_per_step)[:, None]
-        self.steps, rows = real.nonzero().to(device).unbind(1)
+        self.steps, rows = real.nonzero().to(device, non_blocking=True).unbind(1)
         self._places = rows * len(rows_per_step) + self.steps
 
     def pad(self, packed: Tensor) -> Tensor:

@@ -14,7 +14,10 @@ from components.io.locations import Location
 class Assets(Protocol):
     @property
     def sentences(self) -> Sequence[str]:
-        """The text that they hold, whose words the model's tokenizer must know."""
+        """The text that they hold."""
+
+    def wording(self) -> Sequence[str]:
+        """Returns text whose words the model's tokenizer should know, beside the captions'."""
 
 
 class Workshop(Protocol):

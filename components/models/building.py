@@ -17,7 +17,7 @@ def build_captioner(
     seed: int,
     initial: Captioner | None = None,
 ) -> Captioner:
-    sentences = chain(*training.references, training.assets.sentences if training.assets else ())
+    sentences = chain(*training.references, training.assets.wording() if training.assets else ())
     tokenizer = kind.make_tokenizer(config, sentences, initial.tokenizer if initial else None)
     torch.manual_seed(seed)
     model = kind(config, initial.widths if initial else training.widths, tokenizer)

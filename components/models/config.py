@@ -34,6 +34,13 @@ class ModelConfig(Settings):
         """Returns the chosen set, with any stream that the model itself decides."""
         return features
 
+    def first_phase(self) -> Self | None:
+        """Returns itself with fixed values in the fields that only later phases of training read.
+
+        Trials of a sweep that agree in this train their first phase once. None shares nothing.
+        """
+        return None
+
     def remarks(self, streams: Collection[str]) -> list[str]:
         """Returns what the user should be told before training on these streams."""
         return []
@@ -45,6 +52,7 @@ class WordConfig(ModelConfig):
     tie_words: bool = False  # the output layer's rows are the word vectors, of the decoder's width
     word_vectors: str | None = None  # a GloVe or word2vec file that they start from
     dropout: float = bounded(0.5, ge=0, lt=1)
+    clip_dropout: float = bounded(0.0, ge=0, lt=1)  # of feature channels, throughout a clip
 
     def resolved(self) -> Self:
         if not self.word_vectors:

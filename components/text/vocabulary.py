@@ -28,6 +28,13 @@ class Tokenizer(Protocol):
     def save(self, folder: Path) -> None: ...
 
 
+def worth_keeping[Word: (str, int)](counts: Counter[Word], least_count: int) -> list[Word]:
+    """Returns the words that are common enough for a vocabulary, the commonest first."""
+    # Ties go by the alphabet: in the order of their first use, rare words spell out captions.
+    ranked = sorted(counts, key=lambda word: (-counts[word], word))
+    return [w for rank, w in enumerate(ranked) if counts[w] >= least_count or rank < _ALWAYS_KEPT]
+
+
 class Vocabulary:
     pad, start, end, unknown = range(len(_SPECIALS))
     never_generated: Sequence[int] = (pad, start, unknown)
@@ -41,13 +48,7 @@ class Vocabulary:
     def extended(self, sentences: Iterable[str], least_count: int) -> "Vocabulary":
         """Adds the sentences' new words at the end, so that known words keep their ids."""
         counts = Counter(word for sentence in sentences for word in tokenize(sentence))
-        # Ties go by the alphabet: in the order of their first use, rare words spell out captions.
-        ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
-        new = [
-            word
-            for rank, (word, count) in enumerate(ranked)
-            if (count >= least_count or rank < _ALWAYS_KEPT) and word not in self._ids
-        ]
+        new = [word for word in worth_keeping(counts, least_count) if word not in self._ids]
         return Vocabulary(self.words + new)
 
     def __len__(self) -> int:

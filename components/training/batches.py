@@ -26,8 +26,9 @@ class CaptionBatches:
         admits: Callable[[str], bool],
     ) -> None:
         self._clips = clips
+        cut = config.cut_words and config.cut_words * tokenizer.tokens_per_word
         encoded = [
-            (position, [tokenizer.start, *tokenizer.encode(caption), tokenizer.end])
+            (position, [tokenizer.start, *tokenizer.encode(caption)[:cut], tokenizer.end])
             for position, captions in enumerate(clips.references)
             for caption in filter(admits, captions)
         ]
@@ -69,9 +70,9 @@ class CaptionBatches:
         positions, clip_rows = np.unique(self._clip[rows], return_inverse=True)
         lengths = self._lengths[rows]
         captions = Captions(
-            torch.from_numpy(self._tokens[rows, : lengths[0] + 1]).to(device),
+            torch.from_numpy(self._tokens[rows, : lengths[0] + 1]).to(device, non_blocking=True),
             torch.from_numpy(lengths),
-            torch.from_numpy(clip_rows).to(device),
+            torch.from_numpy(clip_rows).to(device, non_blocking=True),
         )
         clips = self._clips.batch(positions.tolist(), view)
         references = [self._clips.references[position] for position in positions]

@@ -22,14 +22,16 @@ class TrainConfig(Settings):
     captions_per_clip: int = bounded(4, ge=1)  # that share one encoding of their clip
     min_words: int = bounded(1, ge=1)
     max_words: int = bounded(60, ge=1)
+    cut_words: int | None = field(default=None, metadata={"ge": 1})  # the rest of a caption goes
 
     optimizer: Literal["adam", "adadelta", "sgd"] = "adam"
     learning_rate: float = bounded(1e-3, gt=0)
+    rate_per_token: bool = False  # SGD then steps as on the sum of the tokens' losses
     weight_decay: float = bounded(0.0, ge=0)
     schedule: Literal["constant", "cosine"] = "constant"
     warmup_share: float = bounded(0.0, ge=0, lt=1)
     clip_norm: float = bounded(5.0, ge=0)  # 0 is off
-    average_share: float = bounded(0.1, ge=0, le=1)  # of the steps so far; 0 keeps the last weights
+    average_share: float = bounded(0.1, ge=0, le=1)  # of a phase's steps; 0 keeps the last weights
     validates: bool = True  # after every epoch, which lets an earlier epoch's weights be kept
     precision: Literal["auto", "fp32", "bf16", "int8"] = "auto"
     self_critical_epochs: int = bounded(0, ge=0)  # after the others
@@ -43,6 +45,10 @@ class TrainConfig(Settings):
     def __post_init__(self) -> None:
         if self.engine == "torch" and self.workers > 1:
             raise ValueError("train.engine=torch runs on one device. Set train.workers=1.")
+        if self.rate_per_token and self.optimizer != "sgd":
+            raise ValueError(
+                f"train.rate_per_token is for sgd, not {self.optimizer}. Set it to false."
+            )
 
     def admits(self, caption: str) -> bool:
         return self.min_words <= word_count(caption) <= self.max_words

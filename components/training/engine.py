@@ -1,7 +1,7 @@
 """The loop's backward pass, step and optimiser state; and the plain PyTorch way to do them."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +23,9 @@ class Engine:
         self._parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self._optimizer = _make_optimizer(self._parameters.values(), config)
         self._clip_norm = config.clip_norm
+        self._reached = reached = set[int]()  # by the losses of this step
+        for parameter in self._parameters.values():
+            parameter.register_post_accumulate_grad_hook(lambda weights: reached.add(id(weights)))
 
     def step(self, parts: Sequence[ComputeLoss], learning_rate: float) -> Tensor:
         """Makes one update, on the sum of all workers' losses. Returns this worker's.
@@ -30,7 +33,14 @@ class Engine:
         That has `train.accumulate` parts, each of which is done with before the next is computed.
         """
         self._set_learning_rate(learning_rate)
+        self._reached.clear()
         return self._update(parts)
+
+    def restart_optimizer(self) -> None:
+        """Forgets the optimiser's moments and its count of steps."""
+        for state in self._optimizer.state.values():
+            for values in state.values():
+                values.zero_()
 
     def whole_weights(self, frozen_too: bool = True) -> AbstractContextManager[object]:
         """Every worker must enter this. Within it, each can read weights that are sharded."""
@@ -71,9 +81,33 @@ class Engine:
         self._fill_unused_gradients()
         if self._clip_norm:
             nn.utils.clip_grad_norm_(self._parameters.values(), self._clip_norm, foreach=True)
-        self._optimizer.step()
+        with self._idle_weights_held():
+            self._optimizer.step()
         self._optimizer.zero_grad()
         return torch.stack(losses).sum()
+
+    @contextmanager
+    def _idle_weights_held(self) -> Iterator[None]:
+        """Undoes what weight decay and momentum do to weights that no worker's loss has reached.
+
+        They can't be left out of the step, since ZeRO updates all weights as one tensor.
+        """
+        parameters = list(self._parameters.values())
+        reached = [id(weights) in self._reached for weights in parameters]
+        if self.workers > 1:
+            votes = torch.tensor(reached, dtype=torch.int32, device=parameters[0].device)
+            reached = self.sum_over_workers(votes).tolist()
+        idle = [weights for weights, used in zip(parameters, reached, strict=True) if not used]
+        before = list(map(self._read, idle))
+        yield
+        for weights, values in zip(idle, before, strict=True):
+            self._write(weights, values)
+
+    def _read(self, weights: Tensor) -> Tensor:
+        return weights.detach().clone()
+
+    def _write(self, weights: Tensor, values: Tensor) -> None:
+        weights.detach().copy_(values)
 
     def _fill_unused_gradients(self) -> None:
         """As an exchange between workers does, so that their number changes nothing."""

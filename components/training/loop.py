@@ -43,6 +43,7 @@ class Trained(NamedTuple):
     model: Captioner
     chosen_epoch: int
     captions_per_second: float
+    seconds: float  # in training steps
 
 
 Report = Callable[[StepsDone | EpochDone], None]
@@ -83,8 +84,16 @@ class Trainer:
         self._position = Position()
         self._best: dict[str, Tensor] = {}
 
-    def run(self, checkpoint: Location | None = None, report: Report = lambda _: None) -> Trained:
-        """Continues from `checkpoint` if it exists, and rewrites it after every epoch."""
+    def run(
+        self,
+        checkpoint: Location | None = None,
+        report: Report = lambda _: None,
+        first_phase: Location | None = None,
+    ) -> Trained:
+        """Continues from `checkpoint` if it exists, and rewrites it after every epoch.
+
+        `first_phase` also gets the checkpoint that ends that phase, if another phase follows.
+        """
         if checkpoint and checkpoint.exists():
             self._restore(checkpoint)
         position, epochs = self._position, list(self._plan())
@@ -96,14 +105,17 @@ class Trainer:
             losses = self._train_epoch(epoch, lambda: tell(StepsDone(position.steps, total)))
             metrics = self._validate() if epoch.phase.validates else {}
             tell(EpochDone(position.epochs, first_step, losses, metrics))
-            if checkpoint and position.epochs < len(epochs):
-                self._save(checkpoint)
+            if position.epochs < len(epochs):
+                is_handover = epoch.phase is self._phases[0] is not epochs[position.epochs].phase
+                for path in filter(None, (checkpoint, first_phase if is_handover else None)):
+                    self._save(path)
         self._engine.finish()
         chosen = position.epochs
         if clearly_better(position.best_cider, position.last_cider):
             self._average.model.load_state_dict(self._best, strict=False)
             chosen = position.best_epoch
-        return Trained(self._average.model, chosen, position.captions / position.seconds)
+        rate = position.captions / position.seconds
+        return Trained(self._average.model, chosen, rate, position.seconds)
 
     def _plan(self) -> Iterator[_Epoch]:
         per_epoch, phases = self._batches.steps_per_epoch, self._phases
@@ -117,6 +129,8 @@ class Trainer:
     def _train_epoch(self, epoch: _Epoch, tell_progress: Callable[[], None]) -> list[float]:
         position, config, losses = self._position, self._config, []
         self._model.train()
+        if epoch.steps.start == 0:  # any moments are those of another loss
+            self._engine.restart_optimizer()
         started = told = time.perf_counter()
         order = self._batches.epoch([self._seed, position.epochs])
         for step, groups in zip(epoch.steps, order, strict=False):
@@ -124,13 +138,15 @@ class Trainer:
             entropy = np.random.SeedSequence([self._seed, position.steps, self._engine.rank])
             torch.manual_seed(int(entropy.generate_state(1)[0]))
             rate = config.learning_rate_at(step, epoch.phase_steps)
+            if config.rate_per_token:
+                rate *= self._batches.token_count(groups)
             parts = [partial(self._loss, epoch.phase, groups, n) for n in range(config.accumulate)]
             with whole_step(self._precision):
                 losses.append(self._engine.step(parts, rate * epoch.phase.learning_rate_scale))
             position.steps += 1
             position.captions += sum(map(len, groups))
             with self._engine.whole_weights(frozen_too=False):
-                self._average.update(position.steps)
+                self._average.update(step + 1)
             if time.perf_counter() - told > _SECONDS_BETWEEN_REPORTS:
                 told = time.perf_counter()
                 tell_progress()

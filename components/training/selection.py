@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from components.models.captioner import Captioner
 
@@ -18,7 +19,7 @@ _LEAST_CLIPS = 20  # fewer give no usable estimate of the noise
 
 
 class AveragedModel:
-    """Its memory reaches back over about `share` of the steps so far."""
+    """Its memory reaches back over about `share` of the steps so far in the phase."""
 
     def __init__(self, model: Captioner, share: float) -> None:
         shared = {id(p): p for p in model.parameters() if not p.requires_grad}
@@ -27,13 +28,11 @@ class AveragedModel:
 
     @torch.no_grad()
     def update(self, steps_done: int) -> None:
-        weight = 1 / (1 + self._share * (steps_done - 1))
-        sources = [*self._source.parameters(), *self._source.buffers()]
-        for averaged, new in zip(
-            [*self.model.parameters(), *self.model.buffers()], sources, strict=True
-        ):
-            if averaged is not new and averaged.is_floating_point():
-                averaged.lerp_(new, weight)
+        """After the first step, it holds nothing of what it held before."""
+        own, new = ([*m.parameters(), *m.buffers()] for m in (self.model, self._source))
+        changing = [n for n, old in enumerate(own) if old is not new[n] and old.is_floating_point()]
+        move = get_ema_multi_avg_fn(1 - 1 / (1 + self._share * (steps_done - 1)))
+        move([own[n] for n in changing], [new[n] for n in changing], None)
 
 
 def clearly_better(rival: Sequence[float], last: Sequence[float]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from components.base.errors import InputError
 from components.io.files import read_json, write_json
 from components.io.locations import Location
-from components.io.transfer import remove_folder
+from components.io.transfer import copy_file, remove_folder
 from infra.home import home
 from infra.locks import exclusively
 
@@ -15,6 +15,12 @@ from infra.locks import exclusively
 @dataclass(frozen=True)
 class Workspace:
     folder: Location
+    first_phase: Location | None = None  # a checkpoint of its end, which other trainings share
+
+    def take_up_first_phase(self) -> None:
+        """A training that hasn't begun then starts from where another's first phase ended."""
+        if self.first_phase and self.first_phase.exists() and not self.checkpoint.exists():
+            copy_file(self.first_phase, self.checkpoint, link=True)
 
     @property
     def checkpoint(self) -> Location:

@@ -11,7 +11,7 @@ from components.settings.reading import parse_overrides
 from components.settings.trees import merge
 from components.training.loop import EpochDone, Trainer
 from reelcap.testing import CLIPS
-from tests.variants import with_corpus
+from tests.variants import APART, with_corpus
 from workflows.config.presets import load_feature_set, override_features
 from workflows.config.recipes import read_recipe
 from workflows.config.shipped import shipped
@@ -23,7 +23,7 @@ def recipe(name="multi-attention", size="paper", *overrides):
 
 
 @pytest.mark.parametrize("size", ["paper", "small"])
-@pytest.mark.parametrize("name", sorted(shipped("recipes").keys() - {"vlm"}))  # it has its own
+@pytest.mark.parametrize("name", sorted(shipped("recipes").keys() - set(APART)))
 def test_every_recipe_builds_and_takes_a_step(name, size):
     found, clips, events = recipe(name, size), CLIPS, []
     assert found.features in shipped("feature_sets")

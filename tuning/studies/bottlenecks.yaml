@@ -1,7 +1,4 @@
-# bottleneck-fusion: the number of bottleneck tokens, and the first layer that has them.
+# bottleneck-fusion: the number of bottleneck tokens. With none, the streams attend to each other.
 recipe: bottleneck-fusion
-settings:
-  model.encoder_layers: 4
 grid:
-  model.bottlenecks: [1, 2, 4, 8]
-  model.fusion_layer: [1, 2, 3, 4]
+  model.bottlenecks: [0, 1, 2, 4, 8]

@@ -1,4 +1,18 @@
-# Every recipe, on the same features.
+# Every recipe beside two baselines, on the same features and folds, under each way of decoding.
 features: siglip
+folds: 3
+settings:
+  model.neighbours: 4096 # which lets the two decodings share one training
 grid:
-  recipe: [flagship, multi-attention, stacked-lstm, semantic-guidance, bottleneck-fusion, retrieval-guided]
+  captioner:
+    flagship: {recipe: flagship}
+    multi-attention: {recipe: multi-attention}
+    stacked-lstm: {recipe: stacked-lstm}
+    semantic-guidance: {recipe: semantic-guidance}
+    bottleneck-fusion: {recipe: bottleneck-fusion}
+    retrieval-guided: {recipe: retrieval-guided, decode.writer: gpt2}
+    plain Transformer: {recipe: bottleneck-fusion, model.encoder_layers: 0}
+    neighbours: {recipe: neighbours}
+  decoding:
+    beam: {decode.beam: 5, decode.samples: 0}
+    consensus: {decode.samples: 128}

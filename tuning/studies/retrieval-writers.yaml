@@ -1,4 +1,4 @@
-# The last two rows share one training.
+# The paper's Tables 7 and 8. The last two rows share one training.
 recipe: retrieval-guided
 grid:
   writer:

@@ -1,5 +1,6 @@
 """`reelcap evaluate`: captions a split and scores it."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -9,7 +10,6 @@ from components.base.progress import note
 from components.data.clips import Dataset, parse_split
 from components.datasets.leaks import find_leaks
 from components.io.locations import Location
-from components.metrics.spice import require_spice
 from components.model_folder.folder import Description
 from components.settings.reading import Overrides, parse_overrides
 from workflows.captioning.inputs import Wanted
@@ -24,7 +24,7 @@ from workflows.features.stored import ExtractionReport
 with lazy_imports():
     from workflows.captioning.video_captioner import VideoCaptioner
     from workflows.review.assessment import score_clips
-    from workflows.review.split_scorer import SplitScorer
+    from workflows.review.split_scorer import SplitScorer, usual_metrics
 
 
 def evaluate(
@@ -35,8 +35,7 @@ def evaluate(
     overrides: Overrides = (),
     spice: bool = False,
 ) -> dict[str, Any]:
-    if spice:
-        require_spice()
+    metrics = usual_metrics(spice)
     changes, split = parse_overrides(overrides), parse_split(split, "--split")
     with nullcontext(model) if is_pretrained(model) else model_folder(model) as folder:
         # Such a model doesn't know its training clips, so it must get the split that it had.
@@ -48,15 +47,15 @@ def evaluate(
     for leak in find_leaks(dataset):
         note(leak)
     if isinstance(saved, PictureModel):
-        return _score_from_videos(saved, dataset, split, spice)
+        return _score_from_videos(saved, dataset, split, metrics)
     data = ensure_features(dataset, clips, saved.features)
     stored = data.require(split).with_video_marks()
     saved.require_widths(stored.widths, saved.features.name)
-    return score_clips(saved, stored, dataset, split, spice).report | data.report.as_json()
+    return score_clips(saved, stored, dataset, split, metrics).report | data.report.as_json()
 
 
 def _score_from_videos(
-    model: PictureModel, dataset: Dataset, split: str, spice: bool
+    model: PictureModel, dataset: Dataset, split: str, metrics: Sequence[str]
 ) -> dict[str, Any]:
     clips, report = dataset.split(split), ExtractionReport()
     footage = {clip: clip.footage.absolute() for clip in clips if clip.footage}
@@ -72,5 +71,5 @@ def _score_from_videos(
     if not (done := [clip for clip in footage if "caption" in rows[footage[clip]]]):
         raise InputError(f"No {split} clip of {dataset.source} was captioned. Check its videos.")
     report.extracted, captions = len(done), [rows[footage[clip]]["caption"] for clip in done]
-    scored = SplitScorer(dataset, split, done, spice).report(captions)
+    scored = SplitScorer(dataset, split, done, metrics).report(captions)
     return scored | {"trained_on_clips": []} | report.as_json()

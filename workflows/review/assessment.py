@@ -1,5 +1,6 @@
 """How a trained model does on the validation and test clips."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from components.base.errors import InputError, name_some
@@ -29,7 +30,7 @@ class Scored(NamedTuple):
     clips: LoadedClips
 
 
-def assess(saved: SavedModel, data: StoredDataset) -> Assessment:
+def assess(saved: SavedModel, data: StoredDataset, metrics: Sequence[str]) -> Assessment:
     reports, gallery = {}, None
     fixed = best_fixed_sentence([clip.captions for clip in data.splits["train"].clips])
     for split in ("test", "val"):
@@ -37,7 +38,7 @@ def assess(saved: SavedModel, data: StoredDataset) -> Assessment:
             note(f"There are no {split} clips to score.")
             continue
         try:
-            scored = score_clips(saved, data.splits[split], data.dataset, split, fixed=fixed)
+            scored = score_clips(saved, data.splits[split], data.dataset, split, metrics, fixed)
         except NothingHeldOutError as error:
             note(str(error))
             continue
@@ -51,7 +52,7 @@ def score_clips(
     stored: StoredClips,
     dataset: Dataset,
     split: str,
-    spice: bool = False,
+    metrics: Sequence[str],
     fixed: str | None = None,
 ) -> Scored:
     """Except on the train split, clips that the model was trained on are left out.
@@ -84,7 +85,7 @@ def score_clips(
         note(remark)
     captions, scorer = (
         _captions(saved, clips, split),
-        SplitScorer(dataset, split, stored.clips, spice),
+        SplitScorer(dataset, split, stored.clips, metrics),
     )
     report = scorer.report(captions) | {"trained_on_clips": left_out}
     report["notes"] += remarks

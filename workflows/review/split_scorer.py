@@ -9,18 +9,27 @@ from components.metrics.diversity import caption_statistics, words_of
 from components.metrics.measured import Measured
 from components.metrics.scorer import METRICS, Scorer
 from components.metrics.significance import intervals
+from components.metrics.spice import require_spice
 from workflows.config.datasets import annotation_files
 
 _LEAST_CLIPS_TO_TELL = 10  # resampling fewer says nothing about the noise
+
+
+def usual_metrics(with_spice: bool) -> Sequence[str]:
+    """Returns their names, once it has checked that SPICE can run if that is wanted."""
+    if not with_spice:
+        return METRICS
+    require_spice()
+    return (*METRICS, "SPICE")
 
 
 class SplitScorer:
     """For some or all of the clips of a split, which may be "all"."""
 
     def __init__(
-        self, dataset: Dataset, split: str, clips: Sequence[Clip], spice: bool = False
+        self, dataset: Dataset, split: str, clips: Sequence[Clip], metrics: Sequence[str] = METRICS
     ) -> None:
-        self._clips, self._metrics = clips, (*METRICS, "SPICE") if spice else METRICS
+        self._clips, self._metrics = clips, metrics
         self._scorer = Scorer(clip.captions for clip in clips)
         training = dataset.split("train") if split != "all" else []
         self._training = {words_of(caption) for clip in training for caption in clip.captions}

@@ -12,6 +12,7 @@ from components.data.feature_set import FeatureSet
 from components.datasets.splitting import cross_validation_fold
 from components.io.locations import Location
 from components.methods.registry import find_method
+from components.metrics.spice import require_spice
 from components.model_folder.recipe import Recipe
 from components.training.config import CHECKPOINT_VERSION
 from tuning.study import Params, Range, Study, describe
@@ -46,7 +47,16 @@ class TrialSetup(NamedTuple):
     @property
     def training_key(self) -> str:
         """Trials that differ only in how they decode share it."""
-        trained = asdict(self.recipe) | {"decode": None}
+        return self._key(self.recipe)
+
+    @property
+    def first_phase_key(self) -> str | None:
+        """Trials that differ only in what a later phase of training reads share it."""
+        model = self.recipe.model.first_phase()
+        return model and self._key(replace(self.recipe, model=model))
+
+    def _key(self, recipe: Recipe) -> str:
+        trained = asdict(recipe) | {"decode": None}
         return digest([trained, self.data, self.inputs, CHECKPOINT_VERSION])
 
 
@@ -60,6 +70,8 @@ class SweepPlan:
         self._points = points = self._telling_points()
         self.workers = max(self._resolved(params)[0].train.workers for params in points)
         check_dataset(dataset)
+        if "SPICE" in study.columns.scorers:
+            require_spice()
         self._folds = {params.get("fold"): dataset for params in points}
         for name in filter(None, self._folds):
             self._folds[name] = cross_validation_fold(dataset, *map(int, name.split("/")))
@@ -79,8 +91,19 @@ class SweepPlan:
         ]
         self.methods = {setup.recipe.method: find_method(setup.recipe.method) for setup in setups}
         inputs += filter(None, (method.revision for method in self.methods.values()))
+        inputs.append(study.columns.scorers)
         # A search may be given more trials later, so their number is no part of it.
         self.key = digest([study.name, study.axes, study.early_stopping, inputs, self.described])
+
+    def caveats(self) -> list[str]:
+        """Returns what a reader must know who compares our scores with the published ones."""
+        if not (published := self.study.columns.published):
+            return []
+        clips = min(len(data.splits["test"]) for data in self.datasets.values())
+        source = f"The published scores are of {published.test_clips:,} {published.dataset} clips"
+        if clips != published.test_clips:
+            return [f"{source}, and these are of {clips:,} test clips. They can't be compared."]
+        return [f"{source}, at the paper's size and on its own features."]
 
     def setup(self, params: Params) -> TrialSetup:
         recipe, features = self._resolved(params)

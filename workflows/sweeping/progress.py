@@ -51,7 +51,9 @@ class SweepProgress:
                 self._end(trial)
                 continue
             self._runs.start(trial, setup)
-            training = Workspace(self._folder / "trainings" / setup.training_key)
+            trainings, shared = self._folder / "trainings", setup.first_phase_key
+            first_phase = trainings / f"{shared}.safetensors" if shared else None
+            training = Workspace(trainings / setup.training_key, first_phase)
             yield Proposal(params, TrialJob(params, setup, training, self._results(trial)))
 
     def heard(self, job: TrialJob, message: Message[News]) -> None:
@@ -82,9 +84,9 @@ class SweepProgress:
             val, test = (result.assessment.reports.get(split, {}) for split in ("val", "test"))
             trial.status, trial.error, trial.seconds = "finished", None, result.seconds
             trial.val_scores, trial.scores = val["scores"], test.get("scores")
-            if "verdict" in val:  # an interrupted sweep of reelcap 0.4.0 may have left the result
-                data = self._plan.datasets[self._plan.setup(trial.params).data]
-                trial.advice = verdict(result.assessment, data)["advice"]
+            trial.costs = result.outcome._asdict()
+            data = self._plan.datasets[self._plan.setup(trial.params).data]
+            trial.advice = verdict(result.assessment, data)["advice"]
             trial.val_cider = {row["clip"]: row["CIDEr"] for row in val["captions"]}
         elif trial.error:
             trial.status = "failed"

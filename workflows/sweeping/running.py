@@ -52,8 +52,9 @@ def run_sweep(plan: SweepPlan, out: ReportFolder | None) -> dict[str, Any]:
                 "run_id": parent.id,
                 "trials": [_summary(trial) for trial in trials],
                 "best": best and _summary(best) | _registered(best, plan, parent),
-                "table": for_people(rows)._asdict(),
-                "rows": for_programs(rows).records(),
+                "table": for_people(rows, study.columns)._asdict(),
+                "rows": for_programs(rows, study.columns).records(),
+                "notes": plan.caveats(),
                 "failed_trials": sum(trial.status == "failed" for trial in trials),
             }
         remove_folder(folder / "trainings")
@@ -80,7 +81,7 @@ def _run(plan: SweepPlan, parent: Run, folder: Location) -> list[Trial]:
                 pool = _pool(plan, study.size - len(earlier))
                 stops_early = study.early_stopping and plan.workers == 1
                 curves = [trial.curve for trial in earlier] if stops_early else None
-                work = TrialWork(plan.datasets, plan.methods)
+                work = TrialWork(plan.datasets, plan.methods, study.columns.scorers)
                 for method in plan.methods:
                     share_user_code(method)
                 with progress("Sweeping", study.size, "trials", len(earlier)) as sweeping.bar:
@@ -110,11 +111,12 @@ def _pool(plan: SweepPlan, trials_left: int) -> budget.Pool:
 
 def _publish(plan: SweepPlan, rows: Sequence[Row], parent: Run, report: Location) -> None:
     with written_folder(report) as folder:
-        write_tables(rows, folder)
+        write_tables(rows, plan.study.columns, folder)
         write_plots(plan.study, rows, folder)
         parent.log_files(folder)
-    parent.log_table("table.json", *for_dashboard(rows))
-    parent.set_description(markdown(for_people(rows)))
+    parent.log_table("table.json", *for_dashboard(rows, plan.study.columns))
+    text = markdown(for_people(rows, plan.study.columns))
+    parent.set_description("\n".join([text, *plan.caveats()]))
 
 
 def _registered(best: Trial, plan: SweepPlan, parent: Run) -> dict[str, str | None]:

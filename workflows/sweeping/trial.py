@@ -41,6 +41,7 @@ class TrialWork:
 
     datasets: dict[str, StoredDataset]
     methods: dict[str, Method]
+    scorers: tuple[str, ...]
 
     def __call__(self, job: TrialJob, send: _Send) -> None:
         try:
@@ -55,7 +56,7 @@ class TrialWork:
         recipe, key, assets = job.setup
         method, data = self.methods[recipe.method], self.datasets[key]
         training = Training(recipe, method, data, assets, job.workspace)
-        _, result = training.run(_Relay(send), job.folder / "model")
+        _, result = training.run(_Relay(send), job.folder / "model", self.scorers)
         if "val" not in result.assessment.reports:
             raise InputError("Every val clip is also a training clip. Keep each in one split.")
         return result

@@ -1,7 +1,7 @@
 """Training a model and assessing it: the same for `train` and for a sweep's trial."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,13 +12,14 @@ from components.data.loaded_clips import FeatureMemory
 from components.hardware.devices import best_device
 from components.io.files import read_json, write_json
 from components.io.locations import Location
+from components.metrics.scorer import METRICS
 from components.model_folder.recipe import Recipe
 from components.model_folder.saved_model import SavedModel
 from components.model_folder.trained_on import TrainedOn
 from components.models.building import build_captioner
 from components.models.method import Method
 from components.training.engine import Engine
-from components.training.loop import EpochDone, StepsDone, Trainer
+from components.training.loop import EpochDone, StepsDone, Trained, Trainer
 from infra.home import scratch
 from infra.locks import exclusively
 from infra.ray.train import run_on_workers
@@ -38,6 +39,8 @@ Event = StepsDone | EpochDone
 class Outcome(NamedTuple):
     chosen_epoch: int
     captions_per_second: float
+    training_seconds: float
+    parameters: int  # that were trained
 
 
 @dataclass(frozen=True)
@@ -52,17 +55,18 @@ class Training:
     initial: Location | None = None
 
     def run(
-        self, receive: Callable[[Event], None], folder: Location
+        self, receive: Callable[[Event], None], folder: Location, metrics: Sequence[str] = METRICS
     ) -> tuple[SavedModel, "TrainingResult"]:
         """Trains, scores the validation and test clips, and leaves the model in `folder`."""
         # Trials that differ only in how they decode share a workspace, and train once.
         with exclusively(self.workspace.folder / "training.lock"):
             started = time.perf_counter()
             if not self.workspace.outcome.exists():
+                self.workspace.take_up_first_phase()
                 self._train(receive)
         saved = replace(SavedModel.load(self.workspace.model, best_device()), recipe=self.recipe)
         saved.model.assets = load_assets(self.recipe, self.assets.captioning) or saved.model.assets
-        assessment = assess(saved, self.data)
+        assessment = assess(saved, self.data, metrics)
         saved.save(folder)
         outcome = Outcome(**read_json(self.workspace.outcome))
         return saved, TrainingResult(assessment, outcome, time.perf_counter() - started)
@@ -90,18 +94,19 @@ class Training:
             recipe.seed,
             initial.model if initial else None,
         )
-        engine = Engine if recipe.train.engine == "torch" else DeepSpeedEngine
-        trainer = Trainer(
-            model.to(memory.device), training, validation, recipe.train, recipe.seed, engine
-        )
-        trained = trainer.run(self.workspace.checkpoint, send)
-        if trainer.is_first:
+        parameters = sum(p.numel() for p in model.parameters() if p.requires_grad)
+        trained, is_first = Trained(model.to(memory.device), 0, 0.0, 0.0), True
+        if parameters:
+            engine = Engine if recipe.train.engine == "torch" else DeepSpeedEngine
+            trainer = Trainer(model, training, validation, recipe.train, recipe.seed, engine)
+            trained = trainer.run(self.workspace.checkpoint, send, self.workspace.first_phase)
+            is_first = trainer.is_first
+        if is_first:
             trained_on = (initial and initial.trained_on) or TrainedOn()
             trained_on.add(splits["train"].identities(training))
             saved = SavedModel(trained.model, recipe, self.data.features, (), trained_on)
             saved.save(self.workspace.model)
-            outcome = Outcome(trained.chosen_epoch, trained.captions_per_second)
-            write_json(self.workspace.outcome, outcome._asdict())
+            write_json(self.workspace.outcome, Outcome(*trained[1:], parameters)._asdict())
 
 
 class TrainingResult(NamedTuple):

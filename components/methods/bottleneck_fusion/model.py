@@ -40,7 +40,7 @@ def _in_line(parts: Sequence[Tokens]) -> Tokens:
 class _Branch(nn.Module):
     """One stream's own weights, θ_i."""
 
-    def __init__(self, stream_width: int, config: BottleneckFusionConfig, fills: bool) -> None:
+    def __init__(self, stream_width: int, config: BottleneckFusionConfig) -> None:
         super().__init__()
         width, heads, dropout = config.width, config.heads, config.block_dropout
         self.project = nn.Linear(stream_width, width)
@@ -48,9 +48,10 @@ class _Branch(nn.Module):
             encoder_block(width, heads, dropout) for _ in range(config.encoder_layers)
         )
         self.norm = nn.LayerNorm(width)
-        if fills:
-            self.fill_norm = nn.LayerNorm(width)
-            self.fill_attention = nn.MultiheadAttention(width, heads, batch_first=True)
+
+    def add_filling(self, width: int, heads: int) -> None:
+        self.fill_norm = nn.LayerNorm(width)
+        self.fill_attention = nn.MultiheadAttention(width, heads, batch_first=True)
 
     def forward(
         self, depth: int, tokens: Tokens, others: Sequence[Tokens]
@@ -78,18 +79,19 @@ class BottleneckFusion(WordCaptioner):
         roles, width = Counter[str](), config.width
         for name, stream_width in widths.items():
             roles[role_of(name)] += stream_width
-        fuses = config.bottlenecks > 0 and len(roles) > 1
-        fills = fuses and config.late_attention == "cross"
-        self.branches: Any = nn.ModuleList(
-            _Branch(role_width, config, fills) for role_width in roles.values()
-        )
-        self.bottleneck = nn.Parameter(torch.randn(config.bottlenecks, width)) if fuses else None
+        self.branches: Any = nn.ModuleList(_Branch(each, config) for each in roles.values())
         word_width = config.word_width_at(width)
         self.word_to_width = nn.Linear(word_width, width) if word_width != width else nn.Identity()
         self.decoder = TransformerDecoder(
             width, config.heads, config.decoder_layers, config.block_dropout
         )
         self.add_word_layers(width)
+        # These come last, so that a seed gives all other weights the same start whatever B is.
+        fuses = config.bottlenecks > 0 and len(roles) > 1 and config.encoder_layers > 0
+        if fuses and config.late_attention == "cross":
+            for branch in self.branches:
+                branch.add_filling(width, config.heads)
+        self.bottleneck = nn.Parameter(torch.randn(config.bottlenecks, width)) if fuses else None
 
     def encode(self, batch: Batch) -> DecoderState:
         memory = _in_line(self.fused(batch))

@@ -24,7 +24,7 @@ small:
     width: 192
     heads: 4
     encoder_layers: 2
-    fusion_layer: 2
+    fusion_layer: 1
     dropout: 0.3
     tie_words: true
     min_word_count: 3

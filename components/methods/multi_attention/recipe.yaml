@@ -5,7 +5,7 @@ model:
   encoder_width: 1024
   attention_width: 1024
   word_width: 256
-  dropout: 0.5
+  dropout: 0
 train:
   epochs: 50
   batch_captions: 64

@@ -32,7 +32,7 @@ class RetrievalGuidedConfig(WordConfig):
     language_model: str = "openai-community/gpt2"
     frozen_layers: int = bounded(0, ge=0)  # the conditioning enters above them
     adapter_rank: int = bounded(0, ge=0)  # above 0, low-rank corrections train in the layers' place
-    limit_tokens: bool = False  # to those that the captions and the corpus use
+    limit_tokens: bool = False  # to those that captions and corpus use min_word_count times
     corpus: CorpusConfig = CorpusConfig()
     retrieved: int = bounded(3, ge=1, le=64)  # k
     drawn: int = bounded(2, ge=1)  # q, at most k
@@ -42,11 +42,13 @@ class RetrievalGuidedConfig(WordConfig):
     joint_rate_scale: float = bounded(1.0, gt=0)  # of the learning rate, once they are joined
 
     def __post_init__(self) -> None:
-        if self.word_vectors or self.min_word_count > 1:
+        if self.word_vectors:
             raise ValueError(
-                "retrieval-guided writes GPT-2's tokens, not words. "
-                "Leave out model.word_vectors and model.min_word_count."
+                "retrieval-guided writes GPT-2's tokens, not words. Leave out model.word_vectors."
             )
+
+    def first_phase(self) -> Self:
+        return replace(self, retrieved=1, drawn=1, beta=float(self.beta > 0), joint_rate_scale=1.0)
 
     def resolved(self) -> Self:
         pinned = pinned_stream(Stream(self.language_model), text=True)

@@ -28,6 +28,7 @@ with lazy_imports():
 
 FORMAT_VERSION = 1
 _SENTENCES, _INDEX = "corpus.json", "corpus.faiss"
+_MOST_SENTENCES_FOR_WORDING = 8192
 _REMEDY = "Copy the model folder again, or delete the folder if it is under corpora/."
 
 
@@ -61,6 +62,15 @@ class Corpus:
             ]
             found.append((matches + [_FILLER] * k)[:k])
         return found
+
+    def wording(self) -> list[str]:
+        """Returns an even sample of the sentences that aren't training captions.
+
+        Every token that a model knows slows each step, and a large corpus has nearly all of them.
+        """
+        owned = {number for numbers in self.owners.values() for number in numbers}
+        others = [text for number, text in enumerate(self.sentences) if number not in owned]
+        return others[:: 1 + len(others) // _MOST_SENTENCES_FOR_WORDING]
 
     def save(self, folder: Location) -> None:
         index = faiss.serialize_index(self.index)

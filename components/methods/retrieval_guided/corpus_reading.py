@@ -14,6 +14,12 @@ from components.datasets.reading import read_annotations
 from components.io.files import read_text
 from components.io.locations import Location
 from components.methods.retrieval_guided.config import CorpusConfig, TextForm
+from components.methods.retrieval_guided.corpus_markup import (
+    is_brown_index,
+    is_tagged,
+    wikipedia_articles,
+    without_tags,
+)
 from components.text.cleaning import MOST_CAPTION_CHARACTERS, clean_caption
 from components.text.tokens import normalise
 
@@ -98,11 +104,16 @@ def _read_files(config: CorpusConfig) -> dict[str, None]:
 def _files(path: Location) -> list[Location]:
     if not path.is_dir():
         return [path]
-    return sorted(
-        file
-        for file in path.rglob("[!.]*")
-        if file.suffix.lower() in ANNOTATION_SUFFIXES and file.name != MAPPING_FILE
-    )
+    return sorted(filter(_holds_text, path.rglob("[!.]*")))
+
+
+def _holds_text(file: Location) -> bool:
+    """Brown's and WikiExtractor's files have no suffix. Nor has a README, but it has capitals."""
+    if not file.suffix:
+        is_hidden = file.parent.name.startswith(".")
+        return not (file.name.isupper() or is_hidden) and file.is_file()
+    is_index = file.name == MAPPING_FILE or is_brown_index(file)
+    return file.suffix.lower() in ANNOTATION_SUFFIXES and not is_index
 
 
 def _sentences(path: Location, form: TextForm) -> Iterator[str]:
@@ -113,4 +124,10 @@ def _sentences(path: Location, form: TextForm) -> Iterator[str]:
         marked = zip(rows.captions, rows.splits, strict=True)
         yield from (caption for caption, split in marked if (split or named) in (None, "train"))
     else:
-        yield from split_sentences(read_text(path), form)
+        text = read_text(path)
+        if is_tagged(text):
+            yield from split_sentences(without_tags(text), "lines")
+        elif articles := wikipedia_articles(text, path):
+            yield from split_sentences(articles, "prose")
+        else:
+            yield from split_sentences(text, form)

@@ -1,5 +1,7 @@
 """transformers' GPT-2, run in two parts so that conditioning can enter between them."""
 
+import functools
+import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -39,12 +41,15 @@ class _Adapted(nn.Module):
 
 
 class _StateCache(dict[tuple[int, ...], Tensor]):
-    """The frozen part's states, by a sentence's tokens. Copies of the model share it."""
+    """The frozen part's states, by a sentence's tokens."""
 
     size_bytes = 0
 
-    def __deepcopy__(self, _: Any) -> Self:
-        return self
+
+@functools.lru_cache(maxsize=1)
+def _cache_for(_frozen_part: object) -> _StateCache:
+    """A sweep's trials run one after another in a process, and mostly have the same frozen part."""
+    return _StateCache()
 
 
 class LanguageModel(nn.Module):
@@ -55,7 +60,7 @@ class LanguageModel(nn.Module):
         overrides = {"vocab_size": tokens, "bos_token_id": None, "eos_token_id": None}
         self.network: Any = GPT2Model(GPT2Config.from_dict(settings | overrides))
         self.width: int = self.network.config.n_embd
-        self._split, self._cache = frozen_layers, _StateCache()
+        self._split = frozen_layers
         if frozen_layers or adapter_rank:
             self.network.requires_grad_(False)
             self.network.ln_f.requires_grad_(True)
@@ -99,18 +104,21 @@ class LanguageModel(nn.Module):
         inputs = captions.tokens[:, :-1]
         if not self._split:
             return self._embed(inputs)
-        lengths = captions.lengths.tolist()
+        cache, lengths = (
+            _cache_for((self._frozen_checksum, inputs.device)),
+            captions.lengths.tolist(),
+        )
         keys = [tuple(row[:length]) for row, length in zip(inputs.tolist(), lengths, strict=True)]
-        states = {key: self._cache[key] for key in keys if key in self._cache}
+        states = {key: cache[key] for key in keys if key in cache}
         if new := [row for row, key in enumerate(keys) if key not in states]:
             with torch.no_grad(), full_precision(inputs.device):
                 blocks = self.network.h[: self._split]
                 computed = self._whole(blocks, self._embed(inputs[new]), captions.lengths[new])
             for row, values in zip(new, computed, strict=True):
                 states[keys[row]] = state = values[: lengths[row]].clone()
-                if self._cache.size_bytes < _MOST_CACHED_BYTES:
-                    self._cache[keys[row]] = state
-                    self._cache.size_bytes += state.nbytes
+                if cache.size_bytes < _MOST_CACHED_BYTES:
+                    cache[keys[row]] = state
+                    cache.size_bytes += state.nbytes
         return nn.utils.rnn.pad_sequence([states[key] for key in keys], batch_first=True)
 
     def upper(self, states: Tensor, lengths: Tensor) -> Tensor:
@@ -124,6 +132,12 @@ class LanguageModel(nn.Module):
         # GPT-2's logits lie around −100, where bf16 can't tell likely words apart.
         with full_precision(outputs.device):
             return nn.functional.linear(outputs.float(), self.token_table)
+
+    @functools.cached_property
+    def _frozen_checksum(self) -> tuple[int, ...]:
+        """It is first asked for once the weights are loaded."""
+        frozen = nn.ModuleList([self.network.wte, self.network.wpe, self.network.h[: self._split]])
+        return tuple(zlib.crc32(p.cpu().contiguous().numpy().data) for p in frozen.parameters())
 
     def _embed(self, tokens: Tensor, start: int = 0) -> Tensor:
         positions = self.network.wpe.weight[start : start + tokens.shape[1]]

@@ -66,6 +66,9 @@ class SecondStage(nn.Module):
         self.from_hidden, self.from_draft, self.from_sentence = (
             nn.Linear(config.width, self.gpt2.width, bias=False) for _ in range(3)
         )
+        # They start at nothing, so that joining the stages doesn't undo what GPT-2 has learned.
+        for projection in (self.from_hidden, self.from_draft, self.from_sentence):
+            nn.init.zeros_(projection.weight)
         self.shares = nn.Parameter(torch.tensor([0.3, 0.7]))  # of GPT-2's and the LSTM's logits
 
     def logits(self, outputs: Tensor, first_stage: Tensor) -> Tensor:
@@ -88,7 +91,7 @@ class RetrievalGuided(LSTMCaptioner):
         self.decoder.append(AttentiveLSTM(config.word_width_at(config.width), config.width, None))
         self.add_word_layers(config.width)
         self.second_stage = SecondStage(config, tokenizer)
-        if not config.beta:  # or weight decay would still move it
+        if not config.beta:  # which spares the optimiser and the checkpoints its weights
             self.second_stage.requires_grad_(False)
 
     @classmethod
@@ -97,11 +100,11 @@ class RetrievalGuided(LSTMCaptioner):
     ) -> Tokenizer:
         if not isinstance(inherited, Subwords):
             inherited = Subwords.pretrained(config.language_model, config.limit_tokens)
-        return inherited.extended(sentences)
+        return inherited.extended(sentences, config.min_word_count)
 
     @classmethod
-    def load_tokenizer(cls, folder: Path, config: object) -> Tokenizer:
-        return Subwords.load(folder)
+    def load_tokenizer(cls, folder: Path, config: Any) -> Tokenizer:
+        return Subwords.load(folder, spells=config.min_word_count == 1)
 
     def load_pretrained(self) -> None:
         folder = language_model_folder(self.config.language_model)
@@ -131,11 +134,11 @@ class RetrievalGuided(LSTMCaptioner):
 
     def drafts(self, batch: Batch) -> list[list[int]]:
         """Writes them without dropout, in training too."""
-        was_training = self.dropout.training
-        self.dropout.eval()
+        was_training, noisy = self.dropout.training, nn.ModuleList([self.dropout, self.standardise])
+        noisy.eval()
         with torch.no_grad():
             found = greedy_search(self, self.first_stage(batch), len(batch.clip_ids), _DRAFT_SEARCH)
-        self.dropout.train(was_training)
+        noisy.train(was_training)
         return found
 
     def encode(self, batch: Batch) -> GuidedState:
@@ -246,7 +249,7 @@ class RetrievalGuided(LSTMCaptioner):
         return self.cross_entropy(logits, batch.captions.packed()[1])
 
     def _loss_apart(self, batch: CaptionedBatch) -> Tensor:
-        """The LSTM learns to draft while GPT-2 is adapted to the corpus."""
+        """The LSTM learns to draft while GPT-2 is adapted to the corpus. β has no part in this."""
         count = math.ceil(self.config.corpus_share * len(batch.captions.lengths))
         if not count or not self.config.beta:
             return self._draft_loss(batch)
@@ -255,7 +258,7 @@ class RetrievalGuided(LSTMCaptioner):
         gpt2 = self.second_stage.gpt2
         outputs = _packed(gpt2.upper(gpt2.lower(lines), lines.lengths), lines.lengths)
         adapting = self.cross_entropy(gpt2.logits(outputs), lines.packed()[1])
-        total: Tensor = self._draft_loss(batch) + self.config.beta * adapting
+        total: Tensor = self._draft_loss(batch) + adapting
         return total
 
     def _conditioning(self, hidden: Tensor) -> Tensor:

@@ -13,6 +13,8 @@ train:
   batch_captions: 64
   optimizer: sgd
   learning_rate: 0.001
+  rate_per_token: true # Eq. 14 sums the loss
+  clip_norm: 0.5
 decode:
   writer: selector
   candidates: 10
@@ -22,6 +24,7 @@ small:
   model:
     dropout: 0.35
     tie_words: true
+    min_word_count: 3
     label_smoothing: 0.1
     language_model: distilbert/distilgpt2
     frozen_layers: 5
@@ -34,6 +37,8 @@ small:
     epochs: 10
     optimizer: adam
     learning_rate: 0.003
+    rate_per_token: false
+    clip_norm: 5
     weight_decay: 0.3
     schedule: cosine
     warmup_share: 0.03

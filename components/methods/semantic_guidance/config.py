@@ -13,6 +13,7 @@ class SemanticGuidanceConfig(WordConfig):
     block_dropout: float = bounded(0.1, ge=0, lt=1)
     width: int = bounded(1024, ge=1)
     encoder: Literal["transformer", "lstm"] = "transformer"
+    activation: Literal["relu", "gelu"] = "relu"  # models that don't name one have ReLU
     heads: int = bounded(16, ge=1)
     encoder_layers: int = bounded(12, ge=1)  # of the Transformer; the LSTM has one
     decoder_layers: int = bounded(2, ge=1)

@@ -14,7 +14,7 @@ from components.methods.semantic_guidance.metric_loss import MetricLoss
 from components.models.lstm_captioner import LSTMCaptioner, State
 from components.text.vocabulary import Tokenizer
 
-_MOST_REFERENCE_TOKENS = 60
+_MOST_REFERENCE_WORDS = 20
 
 
 class SemanticGuidance(LSTMCaptioner):
@@ -30,7 +30,7 @@ class SemanticGuidance(LSTMCaptioner):
             self.encoder = nn.LSTM(width, width, batch_first=True)
         else:
             self.encoder = nn.ModuleList(
-                encoder_block(width, config.heads, config.block_dropout)
+                encoder_block(width, config.heads, config.block_dropout, config.activation)
                 for _ in range(config.encoder_layers)
             )
         self.encoder_norm = nn.LayerNorm(width)  # Eq. 15
@@ -71,16 +71,17 @@ class SemanticGuidance(LSTMCaptioner):
             )
             # Both are means over captions, so each counts once for each of a caption's tokens.
             each = config.metric_weight * distances + (reader_loss if self.training else 0)
-            total = total + (each * captions.lengths.to(each.device)).sum()
+            total = total + (each * captions.lengths.to(each.device, non_blocking=True)).sum()
         return total
 
     def _references(self, batch: CaptionedBatch) -> Captions:
         """A few for each clip: drawn at random in training, and else the first."""
         rows, clips, tokenizer = [], [], self.tokenizer
+        most = _MOST_REFERENCE_WORDS * tokenizer.tokens_per_word
         for clip, references in enumerate(batch.references):
             order = (torch.randperm if self.training else torch.arange)(len(references))
             for number in order[: self.config.metric_references].tolist():
-                words = tokenizer.encode(references[number])[:_MOST_REFERENCE_TOKENS]
+                words = tokenizer.encode(references[number])[:most]
                 rows.append([tokenizer.start, *words, tokenizer.end])
                 clips.append(clip)
         return Captions.from_rows(rows, clips, self.device)

@@ -3,6 +3,7 @@ features: semantic-guidance
 model:
   width: 1024
   encoder: transformer
+  activation: gelu
   heads: 16
   encoder_layers: 12
   decoder_layers: 2
@@ -15,6 +16,7 @@ model:
 train:
   epochs: 30
   batch_captions: 64
+  cut_words: 20
   optimizer: adam
   learning_rate: 0.0001
   schedule: cosine

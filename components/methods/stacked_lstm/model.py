@@ -37,14 +37,11 @@ class StackedLSTM(LSTMCaptioner):
         """Eq. 2 and 3. The layers run forwards, so padding never reaches a real step."""
         values, lengths, _ = join_streams(self.standardise(batch.streams))
         backwards = (lengths[:, None] - 1 - torch.arange(values.shape[1])).clamp(min=0)
-        flow = self.dropout(values)
+        flow, backwards = self.dropout(values), backwards.to(values.device, non_blocking=True)
         parts = [self.skip(flow)] if self.skip else []
         for depth, layer in enumerate(self.encoder):
             flow = layer(self.dropout(flow) if depth else flow)[0]
-            turned = depth == 1
-            parts.append(
-                flow.take_along_dim(backwards[..., None].to(flow.device), 1) if turned else flow
-            )
+            parts.append(flow.take_along_dim(backwards[..., None], 1) if depth == 1 else flow)
         return Steps(torch.stack(parts).sum(0), lengths)
 
     def loss(self, batch: CaptionedBatch) -> Tensor:
