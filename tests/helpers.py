@@ -10,12 +10,14 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+import torch
 from skimage import transform
 
 from components.datasets.loading import load_dataset
 from components.methods.multi_attention.config import MultiAttentionConfig
 from components.methods.multi_attention.model import MultiAttention
 from components.models.building import build_captioner
+from components.models.captioner import Phase
 from infra.stores.feature_store import read_entries
 from reelcap.testing import SENTENCES, make_clips
 from workflows.config.presets import load_feature_set
@@ -44,6 +46,17 @@ def scene(seed, height=96, width=128):
 def many_captions(clips=7, **options):
     """Clips with 1 to 4 captions each."""
     return make_clips([(SENTENCES * 2)[n % 6 : n % 6 + 1 + n % 4] for n in range(clips)], **options)
+
+
+class WithSpare(MultiAttention):
+    """Only its first phase uses the spare weights."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.spare = torch.nn.Parameter(torch.ones(3))
+
+    def phases(self, epochs):
+        return [Phase(1, lambda b: self.loss(b) + self.spare.sum()), Phase(epochs, self.loss)]
 
 
 def make_model(clips, initial=None, kind=MultiAttention, **changes):

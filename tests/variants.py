@@ -49,11 +49,17 @@ VARIANTS = {
     "semantic-guidance/lstm": {"encoder": "lstm"},
     "semantic-guidance/no-metric": {"metric_weight": 0.0},
     "semantic-guidance/lstm-no-metric": {"encoder": "lstm", "metric_weight": 0.0},
-    "semantic-guidance/small": {"tie_words": True, "residual": True, "init_range": 0.0},
+    "semantic-guidance/small": {
+        "tie_words": True,
+        "residual": True,
+        "init_range": 0.0,
+        "activation": "gelu",
+    },
     "bottleneck-fusion/paper": {},
     "bottleneck-fusion/cross-none": {"bottlenecks": 0},
     "bottleneck-fusion/self": {"late_attention": "self"},
     "bottleneck-fusion/self-none": {"late_attention": "self", "bottlenecks": 0},
+    "bottleneck-fusion/plain": {"encoder_layers": 0},
     "bottleneck-fusion/early": {"fusion_layer": 1, "bottlenecks": 4},
     "bottleneck-fusion/small": {"tie_words": True, "fusion_layer": 3},
     "retrieval-guided/paper": {},
@@ -84,7 +90,7 @@ def with_corpus(clips):
     return replace(clips, assets=Corpus(*sentences, network, index))
 
 
-def make_variant(name, clips=CLIPS, initial=None, **changes):
+def make_variant(name, clips=CLIPS, initial=None, conditioned=True, **changes):
     method = name.partition("/")[0]
     known = {field.name for field in dataclasses.fields(find_method(method).config)}
     common = {
@@ -94,6 +100,21 @@ def make_variant(name, clips=CLIPS, initial=None, **changes):
     fields = common | TINY.get(method, {}) | VARIANTS[name] | changes
     if method == "retrieval-guided":
         clips, fields = with_corpus(clips), fields | {"language_model": networks.gpt2()}
-    return build_captioner(
+    model = build_captioner(
         find_method(method).captioner(), find_method(method).config(**fields), clips, 0, initial
     )
+    if method == "retrieval-guided" and conditioned and not initial:
+        # These start at zero, which would hide any fault in how GPT-2 is conditioned.
+        for name in ("from_hidden", "from_draft", "from_sentence"):
+            getattr(model.second_stage, name).reset_parameters()
+    return model
+
+
+def tiny_settings(method):
+    """Returns the overrides that make a shipped recipe tiny."""
+    fields = dict(TINY[method])
+    if method == "retrieval-guided":
+        fields |= {"language_model": networks.gpt2(), "frozen_layers": 1, "draft_share": 0.5}
+        fields["corpus.network"] = networks.sentence_encoder()
+    tiny = [f"model.{name}={value}" for name, value in fields.items()]
+    return [*tiny, "train.epochs=2", "train.engine=torch", "decode.max_words=6"]

@@ -97,7 +97,7 @@ def _keyframe_windows(video: PickedFrames, frames: int, most: int) -> list[Step]
     """The picked frames in order, repeated or thinned evenly so that they fill whole windows."""
     moments = video.selection.moments
     places = frames * min(most, math.ceil(len(moments) / frames))
-    line = [moments[(2 * place + 1) * len(moments) // (2 * places)] for place in range(places)]
+    line = [moments[place] for place in even_indices(len(moments), places)]
     windows = (line[start : start + frames] for start in range(0, places, frames))
     return [
         Step([m.frame for m in part], (part[0].seconds + part[-1].seconds) / 2) for part in windows

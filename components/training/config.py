@@ -26,7 +26,7 @@ class TrainConfig(Settings):
 
     optimizer: Literal["adam", "adadelta", "sgd"] = "adam"
     learning_rate: float = bounded(1e-3, gt=0)
-    rate_per_token: bool = False  # SGD then steps as on the sum of the tokens' losses
+    sums_loss: bool = False  # over a step's tokens, in place of their mean; only SGD can tell
     weight_decay: float = bounded(0.0, ge=0)
     schedule: Literal["constant", "cosine"] = "constant"
     warmup_share: float = bounded(0.0, ge=0, lt=1)
@@ -45,10 +45,6 @@ class TrainConfig(Settings):
     def __post_init__(self) -> None:
         if self.engine == "torch" and self.workers > 1:
             raise ValueError("train.engine=torch runs on one device. Set train.workers=1.")
-        if self.rate_per_token and self.optimizer != "sgd":
-            raise ValueError(
-                f"train.rate_per_token is for sgd, not {self.optimizer}. Set it to false."
-            )
 
     def admits(self, caption: str) -> bool:
         return self.min_words <= word_count(caption) <= self.max_words

@@ -138,7 +138,7 @@ class Trainer:
             entropy = np.random.SeedSequence([self._seed, position.steps, self._engine.rank])
             torch.manual_seed(int(entropy.generate_state(1)[0]))
             rate = config.learning_rate_at(step, epoch.phase_steps)
-            if config.rate_per_token:
+            if config.sums_loss and config.optimizer == "sgd":  # logs and clipping keep the mean
                 rate *= self._batches.token_count(groups)
             parts = [partial(self._loss, epoch.phase, groups, n) for n in range(config.accumulate)]
             with whole_step(self._precision):

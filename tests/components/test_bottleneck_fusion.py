@@ -5,8 +5,9 @@ import torch
 
 from components.data.batch import Batch
 from components.methods.bottleneck_fusion.config import BottleneckFusionConfig
-from reelcap.testing import CLIPS, make_clips
+from reelcap.testing import CLIPS, first_logits, make_clips
 from tests.variants import make_variant
+from workflows.config.recipes import read_recipe
 
 WITH_SOUND, WITHOUT_SOUND = 0, 1
 
@@ -68,3 +69,23 @@ def test_one_role_has_nothing_to_fuse_and_says_so():
     assert config.remarks(["image", "audio"]) == []
     with pytest.raises(ValueError, match="fusion_layer is 5"):
         replace(config, fusion_layer=5)
+
+
+def test_the_bottleneck_changes_no_other_initial_weights():
+    none, some = (make_variant("bottleneck-fusion/paper", bottlenecks=b) for b in (0, 4))
+    shared = {name: some.state_dict()[name] for name in none.state_dict()}
+    torch.testing.assert_close(shared, dict(none.state_dict()), atol=0, rtol=0)
+
+
+def test_each_fusion_layer_is_another_model():
+    models = (make_variant("bottleneck-fusion/paper", fusion_layer=layer) for layer in (1, 2, 3))
+    assert len({first_logits(model, CLIPS.batch([0])).sum().item() for model in models}) == 3
+
+
+@pytest.mark.parametrize("size", ["paper", "small"])
+def test_the_streams_meet_at_both_sizes_under_self_attention_too(size):
+    config = read_recipe("bottleneck-fusion", size).recipe.model
+    layers = {"encoder_layers": config.encoder_layers, "fusion_layer": config.fusion_layer}
+    assert sound_reaches_video(make_variant("bottleneck-fusion/self", **layers))
+    late = replace(config, late_attention="self", fusion_layer=config.encoder_layers)
+    assert "Lower model.fusion_layer" in late.remarks(["image", "audio"])[0]

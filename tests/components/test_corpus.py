@@ -67,6 +67,38 @@ def test_one_sentence_a_line_needs_no_full_stops(tmp_path):
     ]
 
 
+def test_browns_files_are_read_without_their_tags_or_their_index(tmp_path):
+    files = {
+        "ca01": "\n\tThe/at ferry/nn-tl cost/vbd 1/2/cd dollar/nn ./.\n\n\n``/`` Snow/nn melts/vbz",
+        "README": "A corpus of tagged texts",
+        "cats.txt": "ca01 news",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    expected = map(reading.normalise, ["The ferry cost 1/2 dollar.", "Snow melts"])
+    assert read_corpus(CorpusConfig(str(tmp_path)), ()).texts == list(expected)
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_wikiextractors_files_are_read_without_their_markup(tmp_path, as_json):
+    text = f"{' '.join(PROSE[:2])}\n{' '.join(PROSE[2:])}\nSalt &amp; pepper"
+    article = f'<doc id="1" url="?curid=1" title="Ferry">\nFerry\n\n{text}\n\n</doc>\n'
+    if as_json:
+        article = json.dumps({"id": "1", "title": "Ferry", "text": text}) + "\n"
+    (tmp_path / "AA").mkdir()
+    (tmp_path / "AA/wiki_00").write_text(2 * article)
+    expected = list(map(reading.normalise, [*PROSE, "Salt & pepper"]))
+    assert read_corpus(CorpusConfig(str(tmp_path)), ()).texts == expected
+    if as_json:
+        with pytest.raises(InputError, match="wiki_01, line 2"):
+            read(tmp_path, "wiki_01", article + article[:30])
+
+
+def test_a_large_corpus_adds_few_words_and_the_training_captions_count_once():
+    corpus = Corpus([f"line {n}" for n in range(100_000)], {"a": [0]}, None, None)
+    assert 5000 < len(corpus.wording()) < 10_000 and "line 0" not in corpus.wording()
+
+
 def test_caption_files_give_only_their_training_rows(tmp_path):
     splits = [{"video_id": name, "split": name} for name in ("train", "validate", "test")]
     sentences = [{"video_id": row["split"], "caption": f"json {row['split']}"} for row in splits]

@@ -10,6 +10,7 @@ from components.base.errors import InputError
 from components.methods.retrieval_guided.config import RetrievalDecodeConfig
 from components.methods.retrieval_guided.selector import RandomSelector
 from components.methods.retrieval_guided.subwords import Subwords
+from components.text import vocabulary
 from components.training.checkpoint import load_checkpoint
 from components.training.loop import EpochDone, Trainer
 from reelcap.testing import CLIPS, QUICK, SENTENCES, whole_batch
@@ -17,6 +18,7 @@ from tests import networks
 from tests.helpers import many_captions
 from tests.variants import make_variant
 
+SHARES = [0.3, 0.7]
 DECAYING = replace(QUICK, epochs=4, weight_decay=0.5, learning_rate=0.01)
 
 
@@ -27,6 +29,53 @@ def test_beta_zero_leaves_the_second_stage_untouched(variant):
     after = Trainer(model, CLIPS, None, DECAYING, 0).run().model.state_dict()
     moved = {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
     assert "decoder" in moved and "second_stage" not in moved
+
+
+def test_joining_the_stages_finds_the_conditioning_as_it_was_built(tmp_path):
+    model = make_variant("retrieval-guided/small", conditioned=False)
+    Trainer(model, CLIPS, None, DECAYING, 0).run(first_phase=tmp_path / "first")
+    weights = load_checkpoint(tmp_path / "first")[1]["model"]
+    assert weights["second_stage.shares"].tolist() == pytest.approx(SHARES)
+    for name in ("from_hidden", "from_draft", "from_sentence"):
+        assert not weights[f"second_stage.{name}.weight"].any()
+        assert getattr(model.second_stage, name).weight.any()
+
+
+def test_trials_that_share_a_first_phase_would_each_have_trained_the_same_one(tmp_path):
+    def first_phase(**changes):
+        model = make_variant("retrieval-guided/small", **changes)
+        Trainer(model, CLIPS, None, DECAYING, 0).run(first_phase=tmp_path / "first")
+        return model.config.first_phase(), load_checkpoint(tmp_path / "first")[1]["model"]
+
+    key, weights = first_phase()
+    same_key, same = first_phase(retrieved=5, drawn=1, beta=0.2, joint_rate_scale=0.1)
+    assert key == same_key != first_phase(beta=0.0)[0]
+    torch.testing.assert_close(weights, same, atol=0, rtol=0)
+
+
+def test_only_gpt2s_gradients_are_scaled():
+    def gradients(scale):
+        model = make_variant("retrieval-guided/paper", gpt2_gradient_scale=scale).eval()
+        model.loss(whole_batch(model)).backward()
+        return model.project.weight.grad, model.second_stage.gpt2.token_table.grad / scale
+
+    torch.testing.assert_close(gradients(0.01), gradients(1.0))
+
+
+def test_cached_states_are_never_served_to_other_frozen_weights():
+    model, other = (make_variant("retrieval-guided/small").eval() for _ in range(2))
+    other.second_stage.gpt2.network.wpe.weight.mul_(2)
+    captions = whole_batch(model).captions
+    assert not torch.allclose(*(each.second_stage.gpt2.lower(captions) for each in (model, other)))
+
+
+def test_a_rare_token_is_one_unknown_that_is_never_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(vocabulary, "_ALWAYS_KEPT", 0)
+    made = Subwords.pretrained(networks.gpt2(), True).extended(["a dog runs", "a dog"], 2)
+    made.save(tmp_path)
+    for tokenizer in (made, Subwords.load(tmp_path, spells=False)):
+        *known, unknown = tokenizer.encode("a dog runs")
+        assert tokenizer.decode(known) == "a dog" and unknown in tokenizer.never_generated
 
 
 def test_beta_moves_the_first_stage():

@@ -1,5 +1,7 @@
 """Each kind of stream, from a video file through a real architecture."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -11,10 +13,12 @@ from components.data.feature_set import FeatureSet, Stream
 from components.data.frame_rule import FrameRule
 from components.extractors import torchvision_hub
 from components.extractors.descriptions import Describer
+from components.extractors.kinds import load_reader
 from components.extractors.pictures import augmented, drawn_flow, flow_input
 from components.extractors.stages import FrameStage, NetworkStage, VideoJob
 from components.extractors.weights import network_folder, pinned, pinned_stream
 from components.keyframes import picking
+from components.keyframes.picking import PickedFrames
 from components.media.decode import decode_frames
 from components.media.encode import write_video
 from components.media.sound import read_sound
@@ -56,6 +60,16 @@ def test_motion_is_xclips_embedding_of_each_window(panning):
     assert seconds == [1, 3]
     np.testing.assert_allclose(values, expected, atol=0.05)
     assert np.abs(values[0] - values[1]).max() > 0
+
+
+def test_a_motion_stream_can_take_the_picked_frames_in_their_order(panning):
+    stream = Stream(str(networks.xclip()), kind="motion", keyframes=True)
+    reader = replace(load_reader(stream), window=4)
+    windows = reader.steps(PickedFrames(panning, FrameRule("uniform", 6)))
+    assert [window.frames for window in windows] == [[1, 4, 4, 6], [9, 12, 12, 14]]
+    assert len(run([panning], FrameRule("uniform", 1), own=stream)[0]["own"].values) == 1
+    keys = {FeatureSet("set", {"own": stream}, FrameRule(count=n)).key("own") for n in (2, 3)}
+    assert len(keys) == 2
 
 
 @pytest.mark.parametrize("kind", ["motion", "flow"])

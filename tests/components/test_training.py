@@ -14,11 +14,12 @@ from components.data.loaded_clips import FeatureMemory
 from components.methods.multi_attention.model import MultiAttention
 from components.models.captioner import Phase
 from components.training.batches import CaptionBatches
+from components.training.checkpoint import load_checkpoint
 from components.training.loop import EpochDone, Trainer
 from components.training.selection import clearly_better
 from components.training.validation import Validation
-from reelcap.testing import CPU, QUICK, make_clips
-from tests.helpers import make_model, many_captions
+from reelcap.testing import CPU, QUICK, make_clips, whole_batch
+from tests.helpers import WithSpare, make_model, many_captions
 
 CLIPS = many_captions()
 
@@ -73,6 +74,41 @@ def test_phases_run_in_turn():
 
     _, epochs = run(kind=TwoPhases)
     assert [any(epoch.losses) for epoch in epochs] == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "adadelta", "sgd"])
+def test_idle_weights_stay_put_and_a_phase_has_its_own_average(optimizer, tmp_path):
+    config = replace(QUICK, optimizer=optimizer, weight_decay=0.5, average_share=1)
+    trainer = Trainer(make_model(CLIPS, kind=WithSpare), CLIPS, None, config, 0)
+    trained = trainer.run(first_phase=tmp_path / "first").model
+    position, groups = load_checkpoint(tmp_path / "first")
+    assert position.epochs == 1 and (groups["average"]["spare"] > groups["model"]["spare"]).all()
+    assert torch.equal(trained.spare, groups["model"]["spare"])
+
+
+def test_a_summed_loss_makes_sgds_step_as_many_times_longer_as_there_are_tokens():
+    def step(sums_loss):
+        config = replace(QUICK, optimizer="sgd", sums_loss=sums_loss, epochs=1, batch_captions=99)
+        moved = run(config, validation=None)[0].model.output.bias
+        return moved - make_model(CLIPS).output.bias.detach()
+
+    tokens = whole_batch(make_model(CLIPS), CLIPS).captions.lengths.sum()
+    torch.testing.assert_close(step(True), tokens * step(False))
+
+
+def test_a_long_caption_is_cut_and_still_ends():
+    tokenizer, config = make_model(CLIPS).tokenizer, replace(QUICK, cut_words=2, batch_captions=99)
+    batches = CaptionBatches(CLIPS, tokenizer, config, config.admits)
+    tokens = batches.batch(*batches.epoch([0]), CPU).captions.tokens
+    assert tokens.shape == (sum(map(len, CLIPS.references)), 4)
+    assert (tokens[:, -1] == tokenizer.end).all()
+
+
+def test_clip_dropout_takes_the_same_channels_from_every_step_and_only_in_training():
+    model, streams = make_model(CLIPS, clip_dropout=0.5), CLIPS.batch([2, 2]).streams
+    lost = model.train().standardise(streams)["image"].values == 0
+    assert (lost == lost[:, :1]).all() and not lost[0].equal(lost[1])
+    assert model.eval().standardise(streams)["image"].values.all()
 
 
 def test_a_diverging_run_says_what_to_change():

@@ -12,7 +12,7 @@ from components.training.loop import EpochDone, Trainer
 from infra.ray.train import run_on_workers
 from reelcap.testing import QUICK, STREAMS
 from tests import networks
-from tests.helpers import make_model, many_captions
+from tests.helpers import WithSpare, make_model, many_captions
 from tests.variants import VARIANTS, make_variant
 from tests.vlms import make_vlm, token_clips
 
@@ -54,6 +54,13 @@ def losses(config, engine=Engine, checkpoint=None, stop_in=None, variant=None):
     return seen
 
 
+def spare_weights(stage=0, engine=Engine, epochs=2):
+    clips = many_captions()
+    config = replace(CONFIG, epochs=epochs, weight_decay=0.5, zero_stage=stage)
+    trainer = Trainer(make_model(clips, kind=WithSpare), clips, None, config, 0, engine)
+    return trainer.run().model.spare.tolist()
+
+
 def train_every_case(folder, saved_networks, send):
     import deepspeed
     import torch
@@ -70,6 +77,7 @@ def train_every_case(folder, saved_networks, send):
             losses(replace(CONFIG, epochs=8), DeepSpeedEngine, variant=variant) if two else None
         )
     found["phases"] = losses(CASES["zero-1"], DeepSpeedEngine, variant=PHASED)
+    found["spare"] = [spare_weights(stage, DeepSpeedEngine) for stage in (0, 1)]
     found["compiled"] = deepspeed.comm.comm.cdb.shm_comm_op is not None
     if torch.distributed.get_rank() == 0:
         send(found)
@@ -121,6 +129,11 @@ def test_every_variant_trains_on_two_workers(runs, variant):
 def test_weights_that_a_phase_leaves_unused_are_treated_alike_by_both_engines(runs):
     assert runs[1][0]["phases"] == pytest.approx(losses(CONFIG, variant=PHASED), rel=1e-3)
     assert runs[2][0]["phases"][-1] < 0.9 * runs[2][0]["phases"][0]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_idle_weights_are_not_decayed(runs, workers):
+    assert runs[workers][0]["spare"] == [pytest.approx(spare_weights(epochs=1), rel=1e-4)] * 2
 
 
 def test_deepspeed_compiles_nothing(runs):

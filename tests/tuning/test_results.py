@@ -3,11 +3,12 @@ import pytest
 from PIL import Image
 from scipy import stats
 
+from tuning.columns import Columns, Published
 from tuning.ledger import Trial
 from tuning.plots import write_plots
 from tuning.ranking import best_trial, ranked
 from tuning.study import Range, Study
-from tuning.tables import Table, for_people, latex, markdown
+from tuning.tables import Table, for_people, for_programs, latex, markdown
 
 METRICS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")
 
@@ -39,8 +40,36 @@ def test_validation_ranks_and_neither_test_nor_one_lucky_seed_does():
 def test_where_all_clips_agree_the_test_is_welchs():
     first, second = [40.0, 41.5, 43.0], [37.0, 37.5, 38.5, 36.0]
     rows = ranked([*seeds(first, x=1), *seeds(second, x=2)])
-    assert rows[1].p_value == pytest.approx(stats.ttest_ind(first, second, equal_var=False).pvalue)
-    assert "worse beyond noise" in for_people(rows).rows[1][-1]
+    assert rows[1].gap.p_value == pytest.approx(
+        stats.ttest_ind(first, second, equal_var=False).pvalue
+    )
+    interval = stats.ttest_ind(second, first, equal_var=False).confidence_interval()
+    size, margin, _ = rows[1].gap
+    assert (size - margin, size + margin) == pytest.approx(tuple(interval))
+    assert for_people(rows).rows[1][-1].startswith(f"-4.2 ± {margin:.1f}, worse beyond noise")
+
+
+def test_with_one_seed_the_test_is_the_paired_one_over_clips():
+    first, second = np.random.default_rng(0).normal(40, 15, (2, 60)) + np.array([[9], [0]])
+    rows = ranked([trial(v.mean(), 1, v - v.mean(), x=x) for x, v in enumerate((first, second))])
+    assert rows[1].gap.p_value == pytest.approx(stats.ttest_rel(first, second).pvalue)
+
+
+def test_a_study_chooses_its_columns_and_a_published_score_stands_beside_ours(tmp_path):
+    trials = [trial(40, 41, x="ours"), trial(30, 31, x="theirs")]
+    for each in trials:
+        each.scores["BLEU-1"], each.costs = 70, {"parameters": 2.5e7, "training_seconds": 9.0}
+    published = Published("MSVD", 670, [{"x": "theirs", "CIDEr": 90.4, "METEOR": 36.7}])
+    columns = Columns(("BLEU-1", "CIDEr", "parameters", "training_seconds"), published)
+    table = for_people(rows := ranked(trials), columns)
+    assert table.columns[1:5] == ["val CIDEr", "test BLEU-1", "test CIDEr", "published CIDEr"]
+    assert [row[:7] for row in table.rows] == [
+        ["ours", "40.0", "70.0", "41.0", "", "25M", "9.0"],
+        ["theirs", "30.0", "70.0", "31.0", "90.4", "25M", "9.0"],
+    ]
+    assert [row["published CIDEr"] for row in for_programs(rows, columns).records()] == [None, 90.4]
+    write_plots(Study("mine", {}, {"x": ["ours", "theirs"]}, columns=columns), rows, tmp_path)
+    assert (tmp_path / "plot_costs.png").exists()
 
 
 def test_a_gap_that_a_few_clips_make_is_within_noise_however_steady_the_seeds():
@@ -57,7 +86,7 @@ def test_equal_settings_are_seldom_called_different():
             for seed in range(3):
                 own = by_clip + random.normal(0, 15, 60) + random.normal(0, 1)
                 trials.append(trial(40 + own.mean(), 1, own - own.mean(), x=x, seed=seed))
-        called += ranked(trials)[1].p_value < 0.05
+        called += ranked(trials)[1].gap.p_value < 0.05
     assert called <= 15
 
 

@@ -13,6 +13,7 @@ from workflows.config.shipped import shipped
 
 GRID = "recipe: stacked-lstm\ngrid:\n  decode.beam: [1, 5]\n  model: {layers: [2, 3]}\n"
 SEARCH = "recipe: stacked-lstm\nsearch:\n  train.learning_rate: {low: 1e-5, high: 1.0, log: true}\n"
+PUBLISHED = "published: {dataset: MSVD, test_clips: 670, rows: [{model.layers: 3, CIDEr: 70.7}]}\n"
 
 
 @pytest.fixture
@@ -52,6 +53,12 @@ def test_overrides_fix_replace_and_add_to_what_is_swept(study):
     }
 
 
+@pytest.mark.parametrize(("layers", "score"), [(3, 70.7), (2, None)])
+def test_a_published_score_follows_its_setting_when_an_override_fixes_that(study, layers, score):
+    published = study(GRID + PUBLISHED, f"model.layers={layers}").columns.published
+    assert published.score({"decode.beam": 1}, "CIDEr") == score
+
+
 def test_the_small_section_applies_at_that_size(study):
     text = GRID + "small:\n  grid:\n    decode.beam: [2, 3]\n"
     assert [study(text, size=s).axes["decode.beam"] for s in ("paper", "small")] == [[1, 5], [2, 3]]
@@ -78,6 +85,10 @@ def test_a_range_is_of_whole_numbers_only_if_both_ends_are(study, tmp_path):
         (GRID + "  model.word_vectors: [2020-01-01]\n", "Put quotes"),
         (GRID + "trials: 3\n", "Leave out `trials`"),
         (GRID + "".join(f"  x{n}: [1, 2, 3, 4]\n" for n in range(40)), "over 10,000 trials"),
+        (GRID + "metrics: [BLUE-1]\n", "should be 'BLEU-1'"),
+        (GRID + PUBLISHED.replace("layers: 3", "layers: 4"), "model.layers: 4, which is neither"),
+        (GRID + PUBLISHED.replace("CIDEr", "CIDER"), "CIDER: 70.7, which is neither"),
+        (GRID + PUBLISHED.replace("70.7", "high"), "Give a number"),
         (SEARCH + "seeds: [0, 1]\n", "luckiest seed"),
         (SEARCH.replace("1e-5", "0"), "above 0 with log"),
     ],
@@ -128,5 +139,5 @@ def test_folds_share_a_row_and_are_compared_clip_by_clip():
 
     rows = ranked([trial(b, f, gain) for b, gain in ((1, 0), (5, 1)) for f in ("1/2", "2/2")])
     assert [row.params for row in rows] == [{"decode.beam": 5}, {"decode.beam": 1}]
-    assert rows[1].p_value < 0.001
+    assert rows[1].gap.p_value < 0.001
     assert not any("test" in column for column in for_people(rows).columns)

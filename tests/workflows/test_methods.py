@@ -20,7 +20,7 @@ from infra.stores.feature_catalog import FeatureCatalog
 from reelcap.testing import SENTENCES
 from tests import networks
 from tests.helpers import reelcap_json, scene, write_with_sound
-from tests.variants import TINY
+from tests.variants import TINY, tiny_settings
 from workflows.commands.caption import caption
 from workflows.commands.evaluate import evaluate
 from workflows.commands.import_features import import_features
@@ -30,17 +30,8 @@ from workflows.features.assets import HomeWorkshop
 pytestmark = pytest.mark.usefixtures("in_shared_home")
 
 
-def settings(method):
-    fields = dict(TINY[method])
-    if method == "retrieval-guided":
-        fields |= {"language_model": networks.gpt2(), "frozen_layers": 1, "draft_share": 0.5}
-        fields["corpus.network"] = networks.sentence_encoder()
-    tiny = [f"model.{name}={value}" for name, value in fields.items()]
-    return [*tiny, "train.epochs=2", "train.engine=torch", "decode.max_words=6"]
-
-
 def train_tiny(method, dataset, features, *overrides, **options):
-    settings_ = [*settings(method), *overrides]
+    settings_ = [*tiny_settings(method), *overrides]
     return train(method, dataset, features, "small", overrides=settings_, **options)
 
 
@@ -77,10 +68,16 @@ def test_a_model_folder_captions_raw_video_as_it_did_the_stored_features(
     assert found == captions(report) and silent is not None
 
 
+def test_the_neighbours_baseline_trains_nothing_and_says_training_captions(shapes, tiny_set):
+    report = train("neighbours", shapes, tiny_set)
+    known = {caption for clip in load_dataset(shapes).split("train") for caption in clip.captions}
+    assert report["parameters"] == 0 and known >= set(captions(report))
+
+
 def test_retrieval_trains_on_two_workers_and_swaps_its_corpus(shapes, tiny_set, tmp_path):
     (tmp_path / "first.txt").write_text("\n".join(SENTENCES[:4]))
     (tmp_path / "second.txt").write_text("Zebras graze. Snow melts.")
-    options = ["--size", "small", "--features", tiny_set, *settings("retrieval-guided")]
+    options = ["--size", "small", "--features", tiny_set, *tiny_settings("retrieval-guided")]
     options += ["train.engine=deepspeed", "train.workers=2", "model.corpus.files=first.txt"]
     model = reelcap_json("train", "retrieval-guided", shapes, *options, cwd=tmp_path)["model"]
     assert read_json(Path(model) / "corpus.json")["sentences"] == list(SENTENCES[:4])

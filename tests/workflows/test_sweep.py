@@ -16,8 +16,10 @@ import reelcap
 from components.base.errors import InputError
 from components.datasets.loading import load_dataset
 from infra.home import tracking_uri
+from infra.ray.budget import usable_cpus
 from infra.tracking.runs import read_document
 from tests.helpers import TINY_RECIPE, command, reelcap_json
+from tests.variants import tiny_settings
 from workflows.commands.evaluate import evaluate
 from workflows.commands.sweep import sweep
 from workflows.commands.train import train
@@ -218,6 +220,26 @@ def test_a_killed_sweep_resumes_with_nothing_redone_or_doubled(
     runs = Counter((run.info.run_name, run.info.status) for run in every_run())
     assert runs == {(name, "FINISHED"): 1 for name in ["mine", *(f"seed={n}" for n in range(6))]}
     assert not list(Path(tmp_path / "home/sweeps").glob("*/trainings"))
+
+
+def test_trials_share_a_first_phase_and_show_the_studys_own_columns(shapes, tiny_set):
+    study = {
+        "recipe": "retrieval-guided",
+        "grid": {"model.retrieved": [1, 2, 3]},
+        "metrics": ["BLEU-1", "CIDEr", "parameters"],
+        "published": {"dataset": "MSVD", "test_clips": 670, "rows": [{"CIDEr": 90.4}]},
+    }
+    tiny = tiny_settings("retrieval-guided")
+    result = sweep(study, shapes, tiny_set, "small", overrides=tiny)
+    assert "METEOR" not in result["best"]["scores"] and "can't be compared" in result["notes"][0]
+    assert all(r["parameters"] > 0 and r["published CIDEr"] == 90.4 for r in result["rows"])
+    alone = train("retrieval-guided", shapes, tiny_set, "small", overrides=tiny)
+    last, whole = (
+        [point.value for point in client().get_metric_history(run["run_id"], "train_loss")]
+        for run in (result["trials"][-1], alone)
+    )
+    assert last == pytest.approx(whole[-len(last) :], rel=1e-4)
+    assert len(last) == len(whole) // 2 or usable_cpus() > 2  # where all three start at once
 
 
 def test_cross_validation_scores_every_clip_but_the_test_clips(shapes, tiny_set):

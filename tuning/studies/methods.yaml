@@ -4,7 +4,7 @@ folds: 3
 settings:
   model.neighbours: 4096 # which lets the two decodings share one training
 grid:
-  captioner:
+  recipe:
     flagship: {recipe: flagship}
     multi-attention: {recipe: multi-attention}
     stacked-lstm: {recipe: stacked-lstm}

@@ -40,6 +40,7 @@ class RetrievalGuidedConfig(WordConfig):
     draft_share: float = bounded(0.5, ge=0, lt=1)  # of the epochs, before the stages are joined
     corpus_share: float = bounded(1.0, ge=0)  # sentences that GPT-2 reads then, for each caption
     joint_rate_scale: float = bounded(1.0, gt=0)  # of the learning rate, once they are joined
+    gpt2_gradient_scale: float = bounded(1.0, gt=0)  # under SGD, this scales its learning rate
 
     def __post_init__(self) -> None:
         if self.word_vectors:

@@ -70,6 +70,9 @@ class SecondStage(nn.Module):
         for projection in (self.from_hidden, self.from_draft, self.from_sentence):
             nn.init.zeros_(projection.weight)
         self.shares = nn.Parameter(torch.tensor([0.3, 0.7]))  # of GPT-2's and the LSTM's logits
+        if (scale := config.gpt2_gradient_scale) != 1:
+            for weights in (weights for weights in self.parameters() if weights.requires_grad):
+                weights.register_hook(lambda gradient: scale * gradient)
 
     def logits(self, outputs: Tensor, first_stage: Tensor) -> Tensor:
         """Eq. 11. (tokens, sentences, GPT-2's width), (tokens, vocabulary) -> a row for each."""

@@ -8,13 +8,14 @@ model:
   retrieved: 3
   drawn: 2
   beta: 0.6
+  gpt2_gradient_scale: 0.003
 train:
   epochs: 60
   batch_captions: 64
   optimizer: sgd
   learning_rate: 0.001
-  rate_per_token: true # Eq. 14 sums the loss
-  clip_norm: 0.5
+  sums_loss: true # Eq. 14
+  clip_norm: 1
 decode:
   writer: selector
   candidates: 10
@@ -33,11 +34,11 @@ small:
     draft_share: 0.9
     corpus_share: 0.06
     joint_rate_scale: 0.2
+    gpt2_gradient_scale: 1
   train:
     epochs: 10
     optimizer: adam
     learning_rate: 0.003
-    rate_per_token: false
     clip_norm: 5
     weight_decay: 0.3
     schedule: cosine
