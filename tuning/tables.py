@@ -53,7 +53,7 @@ def _measures(rows: Sequence[Row], columns: Columns) -> list[_Measure]:
 def _spread(row: Row, measure: _Measure, columns: Columns) -> Spread | None:
     if measure.split != "published":
         return row.spread(measure.split, measure.metric)
-    score = columns.published and columns.published.score(row.params, measure.metric)
+    score = columns.published.score(row.params, measure.metric) if columns.published else None
     return None if score is None else Spread(score, None)
 
 

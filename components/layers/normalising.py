@@ -16,7 +16,6 @@ class Standardise(nn.Module):
         self._widths = widths
         # A model that learned from features without timestamps must never see any.
         self.keeps_seconds = False
-        self.dropout = 0.0  # of channels, in all of a clip's steps alike
         self.mean = nn.Buffer(torch.zeros(sum(widths.values())))
         self.scale = nn.Buffer(torch.ones(len(widths)))
 
@@ -35,18 +34,12 @@ class Standardise(nn.Module):
     def forward(self, streams: dict[str, Steps]) -> dict[str, Steps]:
         return {
             name: Steps(
-                self._dropped((streams[name].values - mean) / scale),
+                (streams[name].values - mean) / scale,
                 streams[name].lengths,
                 streams[name].seconds if self.keeps_seconds else None,
             )
             for name, mean, scale in self._by_stream()
         }
-
-    def _dropped(self, values: Tensor) -> Tensor:
-        """A clip's steps are so alike that they would make up for what each had lost alone."""
-        if not (self.training and self.dropout):
-            return values
-        return values * nn.functional.dropout(torch.ones_like(values[:, :1]), self.dropout)
 
     def _by_stream(self) -> list[tuple[str, Tensor, Tensor]]:
         means = self.mean.split(list(self._widths.values()))

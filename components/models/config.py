@@ -52,7 +52,6 @@ class WordConfig(ModelConfig):
     tie_words: bool = False  # the output layer's rows are the word vectors, of the decoder's width
     word_vectors: str | None = None  # a GloVe or word2vec file that they start from
     dropout: float = bounded(0.5, ge=0, lt=1)
-    clip_dropout: float = bounded(0.0, ge=0, lt=1)  # of feature channels, throughout a clip
 
     def resolved(self) -> Self:
         if not self.word_vectors:

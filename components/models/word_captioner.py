@@ -18,7 +18,6 @@ class WordCaptioner(Captioner):
     def __init__(self, config: WordConfig, widths: dict[str, int], tokenizer: Tokenizer) -> None:
         super().__init__(config, widths, tokenizer)
         self.dropout = nn.Dropout(config.dropout)
-        self.standardise.dropout = config.clip_dropout
 
     def add_word_layers(self, decoder_width: int) -> None:
         tied, words = self.config.tie_words, len(self.tokenizer)

@@ -104,13 +104,6 @@ def test_a_long_caption_is_cut_and_still_ends():
     assert (tokens[:, -1] == tokenizer.end).all()
 
 
-def test_clip_dropout_takes_the_same_channels_from_every_step_and_only_in_training():
-    model, streams = make_model(CLIPS, clip_dropout=0.5), CLIPS.batch([2, 2]).streams
-    lost = model.train().standardise(streams)["image"].values == 0
-    assert (lost == lost[:, :1]).all() and not lost[0].equal(lost[1])
-    assert model.eval().standardise(streams)["image"].values.all()
-
-
 def test_a_diverging_run_says_what_to_change():
     with pytest.raises(InputError, match=r"Lower train\.learning_rate"):
         run(replace(QUICK, optimizer="sgd", learning_rate=1e38, clip_norm=0), validation=None)

@@ -53,7 +53,7 @@ class TrialSetup(NamedTuple):
     def first_phase_key(self) -> str | None:
         """Trials that differ only in what a later phase of training reads share it."""
         model = self.recipe.model.first_phase()
-        return model and self._key(replace(self.recipe, model=model))
+        return self._key(replace(self.recipe, model=model)) if model else None
 
     def _key(self, recipe: Recipe) -> str:
         trained = asdict(recipe) | {"decode": None}

@@ -79,7 +79,8 @@ class BottleneckFusion(WordCaptioner):
         roles, width = Counter[str](), config.width
         for name, stream_width in widths.items():
             roles[role_of(name)] += stream_width
-        self.branches: Any = nn.ModuleList(_Branch(each, config) for each in roles.values())
+        branches = [_Branch(role_width, config) for role_width in roles.values()]
+        self.branches: Any = nn.ModuleList(branches)
         word_width = config.word_width_at(width)
         self.word_to_width = nn.Linear(word_width, width) if word_width != width else nn.Identity()
         self.decoder = TransformerDecoder(
@@ -89,7 +90,7 @@ class BottleneckFusion(WordCaptioner):
         # These come last, so that a seed gives all other weights the same start whatever B is.
         fuses = config.bottlenecks > 0 and len(roles) > 1 and config.encoder_layers > 0
         if fuses and config.late_attention == "cross":
-            for branch in self.branches:
+            for branch in branches:
                 branch.add_filling(width, config.heads)
         self.bottleneck = nn.Parameter(torch.randn(config.bottlenecks, width)) if fuses else None
 

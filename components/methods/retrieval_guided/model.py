@@ -137,11 +137,11 @@ class RetrievalGuided(LSTMCaptioner):
 
     def drafts(self, batch: Batch) -> list[list[int]]:
         """Writes them without dropout, in training too."""
-        was_training, noisy = self.dropout.training, nn.ModuleList([self.dropout, self.standardise])
-        noisy.eval()
+        was_training = self.dropout.training
+        self.dropout.eval()
         with torch.no_grad():
             found = greedy_search(self, self.first_stage(batch), len(batch.clip_ids), _DRAFT_SEARCH)
-        noisy.train(was_training)
+        self.dropout.train(was_training)
         return found
 
     def encode(self, batch: Batch) -> GuidedState:
