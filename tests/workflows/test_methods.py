@@ -79,6 +79,7 @@ def test_retrieval_trains_on_two_workers_and_swaps_its_corpus(shapes, tiny_set, 
     (tmp_path / "second.txt").write_text("Zebras graze. Snow melts.")
     options = ["--size", "small", "--features", tiny_set, *tiny_settings("retrieval-guided")]
     options += ["train.engine=deepspeed", "train.workers=2", "model.corpus.files=first.txt"]
+    options.append("model.joint_rate_scale=10")  # so that one step lets the sentences matter
     model = reelcap_json("train", "retrieval-guided", shapes, *options, cwd=tmp_path)["model"]
     assert read_json(Path(model) / "corpus.json")["sentences"] == list(SENTENCES[:4])
 

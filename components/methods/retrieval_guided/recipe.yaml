@@ -23,10 +23,9 @@ decode:
 small:
   features: siglip
   model:
-    dropout: 0.35
+    dropout: 0.2
     tie_words: true
     min_word_count: 3
-    label_smoothing: 0.1
     language_model: distilbert/distilgpt2
     frozen_layers: 5
     adapter_rank: 16
@@ -40,7 +39,7 @@ small:
     optimizer: adam
     learning_rate: 0.003
     clip_norm: 5
-    weight_decay: 0.3
+    weight_decay: 0.1
     schedule: cosine
     warmup_share: 0.03
   decode:
