@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 CHECKOUT = Path(__file__).parents[2]
 SMALLEST_VLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 
@@ -16,7 +14,6 @@ def uv(*arguments):
     subprocess.run(command, cwd=CHECKOUT, check=True)
 
 
-@pytest.mark.timeout(900)
 def test_the_installed_demo_beats_a_fixed_sentence_several_times_over(tmp_path):
     environment = tmp_path / "environment"
     uv("build", "--wheel", "--out-dir", tmp_path)
