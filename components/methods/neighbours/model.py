@@ -1,7 +1,4 @@
-"""A baseline that learns nothing: the consensus of the nearest training clips' captions.
-
-The idea is from Devlin et al. (2015).
-"""
+"""A baseline that learns nothing: the consensus of the nearest training clips' captions."""
 
 import functools
 from collections.abc import Sequence
