@@ -72,7 +72,9 @@ def test_browns_files_are_read_without_their_tags_or_their_index(tmp_path):
         "ca01": "\n\tThe/at ferry/nn-tl cost/vbd 1/2/cd dollar/nn ./.\n\n\n``/`` Snow/nn melts/vbz",
         "README": "A corpus of tagged texts",
         "cats.txt": "ca01 news",
+        ".git/refs/heads/main": "0123abcd",
     }
+    (tmp_path / ".git/refs/heads").mkdir(parents=True)
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     expected = map(reading.normalise, ["The ferry cost 1/2 dollar.", "Snow melts"])

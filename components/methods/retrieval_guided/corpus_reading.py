@@ -104,13 +104,13 @@ def _read_files(config: CorpusConfig) -> dict[str, None]:
 def _files(path: Location) -> list[Location]:
     if not path.is_dir():
         return [path]
-    return sorted(filter(_holds_text, path.rglob("[!.]*")))
+    return sorted(file for file in path.rglob("[!.]*") if _holds_text(file, path))
 
 
-def _holds_text(file: Location) -> bool:
+def _holds_text(file: Location, folder: Location) -> bool:
     """Brown's and WikiExtractor's files have no suffix. Nor has a README, but it has capitals."""
     if not file.suffix:
-        is_hidden = file.parent.name.startswith(".")
+        is_hidden = "/." in f"/{str(file).removeprefix(f'{folder}/')}"  # as all in `.git` is
         return not (file.name.isupper() or is_hidden) and file.is_file()
     is_index = file.name == MAPPING_FILE or is_brown_index(file)
     return file.suffix.lower() in ANNOTATION_SUFFIXES and not is_index
