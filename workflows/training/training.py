@@ -106,7 +106,10 @@ class Training:
             trained_on.add(splits["train"].identities(training))
             saved = SavedModel(trained.model, recipe, self.data.features, (), trained_on)
             saved.save(self.workspace.model)
-            write_json(self.workspace.outcome, Outcome(*trained[1:], parameters)._asdict())
+            outcome = Outcome(
+                trained.chosen_epoch, trained.captions_per_second, trained.seconds, parameters
+            )
+            write_json(self.workspace.outcome, outcome._asdict())
 
 
 class TrainingResult(NamedTuple):

@@ -104,10 +104,8 @@ class LanguageModel(nn.Module):
         inputs = captions.tokens[:, :-1]
         if not self._split:
             return self._embed(inputs)
-        cache, lengths = (
-            _cache_for((self._frozen_checksum, inputs.device)),
-            captions.lengths.tolist(),
-        )
+        cache = _cache_for((self._frozen_checksum, inputs.device))
+        lengths = captions.lengths.tolist()
         keys = [tuple(row[:length]) for row, length in zip(inputs.tolist(), lengths, strict=True)]
         states = {key: cache[key] for key in keys if key in cache}
         if new := [row for row, key in enumerate(keys) if key not in states]:

@@ -86,12 +86,10 @@ class Subwords:
         encoding = self._whole.encode(_as_caption(sentence), add_special_tokens=False)
         ids: list[Any] = []
         for id_, token in zip(encoding.ids, encoding.tokens, strict=True):
-            usable = self._places.get(id_, self.end) != self.end
-            ids += (
-                [id_]
-                if usable
-                else map(self._whole.token_to_id, token if self._spells else _UNKNOWN)
-            )
+            if self._places.get(id_, self.end) != self.end:
+                ids.append(id_)
+            else:
+                ids += map(self._whole.token_to_id, token if self._spells else _UNKNOWN)
         return [self._places[id_] for id_ in ids[:_MOST_TOKENS]]
 
     def decode(self, ids: Iterable[int]) -> str:
