@@ -15,7 +15,7 @@ from benchmarks.samples import Samples
 SELF_CONTAINED = ("network", "training", "search")
 USUAL = (
     *("keyframes", "extract", "streams", "precision", *SELF_CONTAINED, "convergence"),
-    *("commands", "tables", "score", "corpus", "sweep"),
+    *("commands", "tables", "score", "corpus", "sweep", "matching", "archive"),
 )
 ON_REQUEST = ("scale", "vlm", "vlm_tuning", "vlm_gpu")
 

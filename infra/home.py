@@ -33,13 +33,22 @@ def scratch() -> Path:
     return folder if isinstance(folder, Path) else Path(tempfile.gettempdir())
 
 
+def can_track() -> bool:
+    return has_tracking_server() or not isinstance(home(), BucketPath)
+
+
 def tracking_uri() -> str:
-    if not has_tracking_server() and isinstance(home(), BucketPath):
+    if not can_track():
         raise InputError(
             f"REELCAP_HOME is {home()}, and MLflow's SQLite file can't live in a bucket. "
             "Start `mlflow server`, and set MLFLOW_TRACKING_URI to its http:// address."
         )
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home() / 'mlflow.db'}"
+
+
+def public_tracking_uri() -> str:
+    """Returns it without any password, so that it may be shown."""
+    return re.sub(r"//[^/]*@", "//", tracking_uri())
 
 
 def is_run_id(name: str) -> bool:

@@ -25,6 +25,7 @@ if typing.TYPE_CHECKING:
     from components.models.state import State
     from reelcap.api import (
         caption,
+        check,
         compare,
         demo,
         evaluate,
@@ -35,11 +36,14 @@ if typing.TYPE_CHECKING:
         list_features,
         remove_features,
         score,
+        search,
+        serve,
         submit,
         sweep,
         train,
         ui,
     )
+    from reelcap.index import Index
     from reelcap.model import Model, load
     from workflows.captioning.inputs import Segment
 
@@ -51,6 +55,7 @@ __all__ = [
     "Captions",
     "DecodeConfig",
     "Explanation",
+    "Index",
     "InputError",
     "Model",
     "ModelConfig",
@@ -61,6 +66,7 @@ __all__ = [
     "Steps",
     "__version__",
     "caption",
+    "check",
     "compare",
     "demo",
     "evaluate",
@@ -74,6 +80,8 @@ __all__ = [
     "mean_over_steps",
     "remove_features",
     "score",
+    "search",
+    "serve",
     "submit",
     "sweep",
     "train",
@@ -83,7 +91,8 @@ __all__ = [
 # Where those names are, with PyTorch's users last. Each module is imported only if a name is
 # sought that no module before it has, so that `import reelcap` is quick.
 _MODULES = (
-    *("components.base.errors", "reelcap.api", "reelcap.model", "workflows.captioning.inputs"),
+    *("components.base.errors", "reelcap.api", "reelcap.index", "reelcap.model"),
+    "workflows.captioning.inputs",
     *("components.decoding.config", "components.models.config", "components.metrics.scorer"),
     *("components.data.batch", "components.layers.joining", "components.models.state"),
     *("components.models.explanation", "components.models.captioner"),

@@ -20,6 +20,7 @@ from components.base.errors import InputError
 from components.base.lazy import lazy_imports
 from components.io.locations import location
 from reelcap.calling import AnyPath, Settings, call, overrides_in, place, plain
+from reelcap.index import Index
 
 with lazy_imports():
     from components.models.captioner import Captioner
@@ -28,6 +29,7 @@ with lazy_imports():
     from reelcap.submission import for_cluster
     from workflows.captioning.inputs import Video
     from workflows.commands import caption as _caption
+    from workflows.commands import check as _check
     from workflows.commands import compare as _compare
     from workflows.commands import demo as _demo
     from workflows.commands import evaluate as _evaluate
@@ -37,9 +39,11 @@ with lazy_imports():
     from workflows.commands import inspect as _inspect
     from workflows.commands import keyframes as _keyframes
     from workflows.commands import score as _score
+    from workflows.commands import serve as _serve
     from workflows.commands import submit as _submit
     from workflows.commands import sweep as _sweep
     from workflows.commands import train as _train
+    from workflows.commands.search import require_queries
 
 
 Size = Literal["paper", "small"]
@@ -189,13 +193,26 @@ def evaluate(
     split: str = "test",
     features: AnyPath | None = None,
     spice: bool = False,
+    out: AnyPath | None = None,
+    overwrite: bool = False,
     settings: Settings | None = None,
     home: AnyPath | None = None,
 ) -> results.Evaluation:
-    """Captions a split and scores it, without the clips that the model was trained on."""
+    """Captions a split and scores it, without the clips that the model was trained on.
+
+    It is recorded as a run in MLflow. `out` is a .json, .jsonl, .csv or .html file to write, or a
+    folder for all four.
+    """
     with call(home):
         report = _evaluate.evaluate(
-            plain(model), location(dataset), split, plain(features), overrides_in(settings), spice
+            plain(model),
+            location(dataset),
+            split,
+            plain(features),
+            overrides_in(settings),
+            spice,
+            place(out),
+            overwrite,
         )
     return results.Evaluation.from_json(report)
 
@@ -207,6 +224,9 @@ def caption(
     scenes: bool = False,
     features: AnyPath | None = None,
     out: AnyPath | None = None,
+    sidecars: bool = False,
+    top: int | None = None,
+    match: bool = False,
     overwrite: bool = False,
     settings: Settings | None = None,
     home: AnyPath | None = None,
@@ -215,6 +235,9 @@ def caption(
 
     Each video is a file, a folder, a file's bytes or a `reelcap.Segment`. `out` is a .jsonl, .csv,
     .parquet, .srt or .vtt file to write. For many calls on few videos, `reelcap.load` is quicker.
+
+    `sidecars` writes NAME.txt beside each video that has none. `top` adds so many `candidates`
+    with their scores to each row, and `match` how well its caption fits the video.
     """
     with call(home):
         rows = _caption.caption(
@@ -225,8 +248,69 @@ def caption(
             plain(features),
             scenes,
             overwrite,
+            sidecars=sidecars,
+            top=top,
+            match=match,
         )
     return results.Captions(rows)
+
+
+def search(
+    videos: AnyPath,
+    queries: str | Iterable[str],
+    *,
+    top: int = 10,
+    scenes: bool = False,
+    features: AnyPath | None = None,
+    settings: Settings | None = None,
+    home: AnyPath | None = None,
+) -> results.Search:
+    """Finds a folder's videos or scenes by text, from their frames and any captions.
+
+    It extracts only the features that the store lacks. `reelcap.Index` keeps a folder loaded.
+    """
+    require_queries(several := [queries] if isinstance(queries, str) else list(queries), top)
+    index = Index(videos, scenes=scenes, features=features, settings=settings, home=home)
+    return index.search(several, top)
+
+
+def check(
+    dataset: AnyPath,
+    *,
+    split: str = "all",
+    features: AnyPath | None = None,
+    out: AnyPath | None = None,
+    overwrite: bool = False,
+    settings: Settings | None = None,
+    home: AnyPath | None = None,
+) -> results.Check:
+    """Rates each caption against its video, with no references, and flags faults and repeats.
+
+    `out` is an .html, .csv or .jsonl file to write, or a folder for all three.
+    """
+    with call(home):
+        report = _check.check(
+            location(dataset), split, plain(features), place(out), overrides_in(settings), overwrite
+        )
+    return results.Check.from_json(report)
+
+
+def serve(
+    model: AnyPath,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    max_megabytes: int = 200,
+    replicas: int | None = None,
+    settings: Settings | None = None,
+    home: AnyPath | None = None,
+) -> None:
+    """Captions the videos that are uploaded to it over HTTP, until it is interrupted.
+
+    With `replicas`, it runs on Ray Serve. `reelcap.serving` has the application by itself.
+    """
+    with call(home):
+        _serve.serve(plain(model), overrides_in(settings), host, port, max_megabytes, replicas)
 
 
 def score(
@@ -256,11 +340,18 @@ def compare(
     *,
     split: str | None = None,
     subset: bool = False,
+    out: AnyPath | None = None,
+    overwrite: bool = False,
     home: AnyPath | None = None,
 ) -> results.Comparison:
-    """Scores run ids or prediction files side by side, and tests each against the first."""
+    """Scores run ids or prediction files side by side, and tests each against the first.
+
+    `out` is a .tex, .md, .csv or .html file to write, or a folder for all four.
+    """
     with call(home):
-        report = _compare.compare(plain(list(names)), location(dataset), split, subset)
+        report = _compare.compare(
+            plain(list(names)), location(dataset), split, subset, place(out), overwrite
+        )
     return results.Comparison.from_json(report)
 
 

@@ -15,6 +15,8 @@ from components.base.progress import note
 
 Report = dict[str, Any]
 
+_WORST_SHOWN, _MOST_CHARACTERS = 20, 200
+
 
 def inspection(result: Report, console: Console) -> None:
     console.print(result["summary"])
@@ -34,7 +36,34 @@ def keyframes(rows: list[Report], console: Console) -> None:
 def captions(rows: list[Report], console: Console) -> None:
     for row in rows:
         times = _times(row["start"], row["end"]) if "start" in row else ""
-        _video_line(row, times + row.get("caption", ""), console)
+        match = f" (match {row['match']:.2f})" if "match" in row else ""
+        others = (f"\n  {c['score']:7.2f}  {c['caption']}" for c in row.get("candidates", ()))
+        _video_line(row, times + row.get("caption", "") + match + "".join(others), console)
+
+
+def search(rows: list[Report], console: Console) -> None:
+    for row in rows:
+        console.print(row["query"])
+        for found in row["results"]:
+            times = f"  {found['start']:.2f} to {found['end']:.2f} s" if "start" in found else ""
+            caption = f"  {_start_of(found['caption'])}" if "caption" in found else ""
+            console.print(f"  {found['score']:.2f}  {found['video']}{times}{caption}")
+
+
+def check(result: Report, console: Console) -> None:
+    rows = result["rows"]
+    cells = (
+        [f"{row['match']:.2f}", row["clip"], _start_of(row["caption"]), " ".join(row["flags"])]
+        for row in rows[:_WORST_SHOWN]
+    )
+    console.print(_table(("match", "clip", "caption", "flags"), cells))
+    flags = ", ".join(f"{count:,} {flag}" for flag, count in result["flagged"].items())
+    console.print(
+        f"Those are the worst {len(rows[:_WORST_SHOWN])} of {len(rows):,} captions. "
+        f"Mean match: {result['mean_match']:.2f}. Flags: {flags or 'none'}."
+    )
+    console.print(f"To look through them with their frames, open {result['page']}")
+    _files(result, console)
 
 
 def extraction(result: Report, console: Console) -> None:
@@ -66,6 +95,13 @@ def scores(result: Report, console: Console) -> None:
     _coverage(result, console)
 
 
+def evaluation(result: Report, console: Console) -> None:
+    scores(result, console)
+    if result["run_id"]:
+        console.print(f"MLflow run: {result['run_id']}")
+    _files(result, console)
+
+
 def scores_by_clip(result: Report, console: Console) -> None:
     names = [name for name in result["scores"] if name not in ("BLEU-1", "BLEU-2", "BLEU-3")]
     rows = ([r["clip"], r["caption"], *(_number(r[n]) for n in names)] for r in result["captions"])
@@ -88,6 +124,7 @@ def comparison(result: Report, console: Console) -> None:
         )
         console.print(_table(("metric", "A", "B", "B − A", "95% interval", "p"), cells))
     _coverage(result, console)
+    _files(result, console)
 
 
 def training(result: Report, console: Console) -> None:
@@ -140,6 +177,16 @@ def demo(result: Report, console: Console) -> None:
 def job(result: Report, console: Console) -> None:
     ending = f" ended with status {result['exit_code']}." if "exit_code" in result else ""
     console.print(f"Job {result['job_id']}{ending}" if ending else result["job_id"])
+
+
+def _files(result: Report, console: Console) -> None:
+    if result["files"]:
+        console.print(f"Wrote {', '.join(result['files'])}")
+
+
+def _start_of(caption: str) -> str:
+    line = " ".join(caption.split())
+    return line if len(line) <= _MOST_CHARACTERS else f"{line[:_MOST_CHARACTERS]}…"
 
 
 def _times(start: float, end: float | None) -> str:

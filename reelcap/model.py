@@ -11,10 +11,11 @@ from reelcap.calling import AnyPath, Settings, call, overrides_in
 with lazy_imports():
     from components.settings.reading import parse_overrides
     from components.settings.trees import merge
-    from workflows.captioning.inputs import Video, scene_rule, wanted_footage
+    from workflows.captioning.inputs import Video, wanted_footage
     from workflows.captioning.opening import open_model
     from workflows.captioning.video_captioner import VideoCaptioner
     from workflows.config.presets import split_overrides
+    from workflows.features.scenes import scene_rule
 
 
 class Model:
@@ -24,6 +25,7 @@ class Model:
         self,
         model: AnyPath,
         *overrides: str,
+        top: int | None = None,
         settings: Settings | None = None,
         home: AnyPath | None = None,
     ) -> None:
@@ -31,7 +33,7 @@ class Model:
         cutting, changes = split_overrides(changes, "scenes")
         self._scene_rule = scene_rule(cutting, True)
         with call(home):
-            self._captioner = VideoCaptioner(open_model(os.fspath(model), changes))
+            self._captioner = VideoCaptioner(open_model(os.fspath(model), changes, top=top), top)
 
     def caption(self, paths: "Video | Iterable[Video]", scenes: bool = False) -> list[str | None]:
         """Returns the captions in order, with None and a warning for a video that can't be read.
@@ -52,19 +54,21 @@ class Model:
         with call(), wanted_footage(paths) as wanted:
             if scenes and self._scene_rule:
                 wanted.cut_into_scenes(self._scene_rule)
-            left = [
-                footage for footage in wanted.footage if footage.absolute() not in wanted.results
-            ]
+            left = wanted.without_results()
             wanted.results.update(self._captioner.results(left, allow_ray=False))
         return wanted.rows()
 
 
 def load(
-    model: AnyPath, *overrides: str, settings: Settings | None = None, home: AnyPath | None = None
+    model: AnyPath,
+    *overrides: str,
+    top: int | None = None,
+    settings: Settings | None = None,
+    home: AnyPath | None = None,
 ) -> Model:
     """Loads a model folder, an MLflow run id or a `models:/` URI, or with "vlm" a pretrained model.
 
     Overrides are given as `"decode.beam=3"`, or in `settings` as `{"decode.beam": 3}`. A model that
-    can't be loaded raises `reelcap.InputError`.
+    can't be loaded raises `reelcap.InputError`. With `top`, each row lists so many `candidates`.
     """
-    return Model(model, *overrides, settings=settings, home=home)
+    return Model(model, *overrides, top=top, settings=settings, home=home)

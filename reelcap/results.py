@@ -103,7 +103,11 @@ class _Rows(Result, Sequence[Row]):
 
 
 class Captions(_Rows):
-    """Each row has `video`, any `start` and `end`, and `caption` or `error`."""
+    """Each row has `video`, any `start` and `end`, and `caption` or `error`.
+
+    If they were asked for, it has `candidates` and `match`. One whose sidecar was there already
+    has `skipped`.
+    """
 
     @property
     def captions(self) -> list[str | None]:
@@ -112,6 +116,20 @@ class Captions(_Rows):
 
     def print_to(self, console: Console) -> None:
         display.captions(self.rows, console)
+
+
+class Search(_Rows):
+    """Each row has a `query` and its `results`. Its table has a row for each result."""
+
+    @property
+    def has_failures(self) -> bool:
+        return any("errors" in row for row in self.rows)
+
+    def print_to(self, console: Console) -> None:
+        display.search(self.rows, console)
+
+    def _table_rows(self) -> list[Row]:
+        return [{"query": row["query"]} | found for row in self.rows for found in row["results"]]
 
 
 class Keyframes(_Rows):
@@ -165,6 +183,23 @@ class Extraction(_Report):
 
     def print_to(self, console: Console) -> None:
         display.extraction(self._json, console)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Check(Extraction):
+    """Every caption with its `match` and `flags`, the worst first, and a page that shows them."""
+
+    rows: list[Row]
+    mean_match: float
+    flagged: dict[str, int]  # how many captions have each flag
+    page: str
+    files: list[str]  # that `out` asked for
+
+    def print_to(self, console: Console) -> None:
+        display.check(self._json, console)
+
+    def _table_rows(self) -> list[Row]:
+        return self.rows
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -223,9 +258,11 @@ class Evaluation(Scores, Extraction):
     """A model's scores on a split, and what had to be extracted for them."""
 
     trained_on_clips: list[str] = field(default_factory=list)  # which were left out
+    run_id: str | None = None  # in MLflow
+    files: list[str] = field(default_factory=list)  # that `out` asked for
 
     def print_to(self, console: Console) -> None:
-        display.scores(self._json, console)
+        display.evaluation(self._json, console)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -271,6 +308,7 @@ class Comparison(_Report):
     split: str
     clips: int
     notes: list[str]
+    files: list[str]  # that `out` asked for
 
     def print_to(self, console: Console) -> None:
         display.comparison(self._json, console)

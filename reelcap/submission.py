@@ -9,10 +9,10 @@ from reelcap.cli.arguments import is_override
 from reelcap.cli.commands import app
 from workflows.submitting.job_files import JobFiles
 
-_LOCAL_ONLY = ("submit", "ui")
+_LOCAL_ONLY = ("submit", "ui", "serve")
 # How `JobFiles` treats an argument, by its name in the commands.
 _TREATMENTS = {
-    **dict.fromkeys(("dataset", "source", "predictions", "arguments"), JobFiles.input),
+    **dict.fromkeys(("dataset", "source", "predictions", "arguments", "videos"), JobFiles.input),
     **dict.fromkeys(("model", "init", "names"), JobFiles.model),
     **dict.fromkeys(("recipe", "study", "features"), JobFiles.preset),
     **dict.fromkeys(("out", "sheet"), JobFiles.output),

@@ -6,7 +6,6 @@ import tarfile
 from pathlib import Path
 
 import pytest
-import torch
 from filelock import FileLock
 from hypothesis import settings
 
@@ -61,14 +60,21 @@ def in_shared_home(home, shared_home, monkeypatch):
 
 @pytest.fixture(scope="session")
 def tiny_network(tmp_path_factory):
-    """A real timm architecture with random weights, in a folder."""
-    import timm
-    from timm.models._hub import save_for_hf
+    from tests.helpers import save_resnet
 
-    folder = tmp_path_factory.mktemp("network")
-    torch.manual_seed(0)
-    save_for_hf(timm.create_model("resnet10t"), folder, safe_serialization=True)
-    return folder
+    return save_resnet(tmp_path_factory.mktemp("network"), 64)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    assert program, "The pages' tests need Chromium on PATH."
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    quiet.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=quiet)
 
 
 @pytest.fixture(scope="session")

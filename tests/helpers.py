@@ -64,6 +64,17 @@ def make_model(clips, initial=None, kind=MultiAttention, **changes):
     return build_captioner(kind, replace(config, **changes), clips, 0, initial)
 
 
+def save_resnet(folder, side):
+    """A real timm architecture with random weights, for pictures of that size."""
+    import timm
+    from timm.models._hub import save_for_hf
+
+    torch.manual_seed(0)
+    network = timm.create_model("resnet10t", pretrained_cfg_overlay={"input_size": (3, side, side)})
+    save_for_hf(network, folder, safe_serialization=True)
+    return folder
+
+
 def command(*arguments):
     return [sys.executable, "-m", "reelcap", *map(str, arguments)]
 
@@ -93,6 +104,20 @@ def write_with_sound(
         for stream, frames in ((video, pictures), (audio, [samples])):
             container.mux([packet for frame in (*frames, None) for packet in stream.encode(frame)])
     return path
+
+
+def compiled_latex(table, folder):
+    """Returns the PDF of a document that holds the table."""
+    lines = (
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}",
+        table,
+        r"\end{document}",
+    )
+    (folder / "paper.tex").write_text("\n".join(lines))
+    arguments = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(arguments, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    return (folder / "paper.pdf").read_bytes()
 
 
 def stored_values(source, set_name):

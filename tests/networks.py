@@ -71,6 +71,14 @@ def xclip():
 
 
 @saved_once
+def siglip():
+    tokenizer = byte_pair_tokenizer()
+    text = TEXT | {"vocab_size": len(tokenizer), "max_position_embeddings": 32}
+    config = transformers.SiglipConfig(text_config=text, vision_config=VISION)
+    return transformers.SiglipModel(config), tokenizer, transformers.SiglipImageProcessor(**SQUARE)
+
+
+@saved_once
 def whisper():
     layers = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
     sizes = {f"{side}_{name}": n for side in ("encoder", "decoder") for name, n in layers.items()}

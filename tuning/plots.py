@@ -9,8 +9,11 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import NullFormatter
 
+from components.base.progress import note_once
+from tuning.fonts import fonts_for
 from tuning.ranking import Row
 from tuning.study import Range, Study, label, values_of
 
@@ -25,20 +28,40 @@ _LOG_RATIO = 20  # of the largest value to the smallest, from which an axis is l
 def write_plots(study: Study, rows: Sequence[Row], folder: Path) -> None:
     finished = [row for row in rows if row.finished]
     names = list(finished[0].params) if finished else []
-    with matplotlib.rc_context({"text.parse_math": False}):  # a value with $ in it is text
+    values = (label(value) for row in finished for value in row.params.values())
+    families, undrawable = fonts_for([study.name, *names, *values])
+    if undrawable:
+        note_once("No installed font has the script of some labels, so the plots give their codes.")
+
+    def save(figure: Figure, name: str) -> None:
+        codes = {ord(symbol): f"U+{ord(symbol):04X} " for symbol in undrawable}
+        for axes in figure.axes if codes else ():
+            for axis in (axes.xaxis, axes.yaxis):
+                if undrawable & set(
+                    "".join(shown := [t.get_text() for t in axis.get_ticklabels()])
+                ):
+                    axis.set_ticks(axis.get_ticklocs(), [text.translate(codes) for text in shown])
+        for text in figure.findobj(Text) if codes else ():
+            text.set_text(text.get_text().translate(codes))
+        figure.savefig(folder / name, dpi=130)
+
+    # A value with $ in it is text.
+    with matplotlib.rc_context({"text.parse_math": False, "font.family": families}):
         for name in names:
             figure = Figure((6, 4), layout="constrained")
             _against(figure.subplots(), study, name, finished, joined=len(names) == 1)
-            figure.savefig(folder / f"plot_{re.sub(r'[^a-zA-Z0-9_.-]', '_', name)}.png", dpi=130)
+            save(figure, f"plot_{re.sub(r'[^\w.-]', '_', name)}.png")
         if finished and {"parameters", "training_seconds"} <= set(study.columns.metrics):
             figure = Figure((7, 4.5), layout="constrained")
             _costs(figure.subplots(), finished)
-            figure.savefig(folder / "plot_costs.png", dpi=130)
+            save(figure, "plot_costs.png")
         if len(names) == 2:
-            figure = Figure((10, 4), layout="constrained")
-            for axes, split in zip(figure.subplots(1, 2), _SPLITS, strict=True):
+            splits = [s for s in _SPLITS if any(row.spread(s, "CIDEr") for row in finished)]
+            figure = Figure((5.5 * len(splits), 4), layout="constrained")
+            panels = figure.subplots(1, len(splits), squeeze=False)[0]
+            for axes, split in zip(panels, splits, strict=True):
                 _map(axes, study, names, finished, split)
-            figure.savefig(folder / "heat_map.png", dpi=130)
+            save(figure, "heat_map.png")
 
 
 def _against(axes: Axes, study: Study, name: str, rows: Sequence[Row], joined: bool) -> None:

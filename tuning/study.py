@@ -101,6 +101,15 @@ def describe(params: Params) -> str:
     return ", ".join(f"{short_name(name, params)}={label(value)}" for name, value in params.items())
 
 
+def run_name(params: Params) -> str:
+    """Returns the values alone, since a list of runs shows only the start of each name."""
+    values = (
+        f"{name} {value}" if name in REPEATS else label(value).rstrip("/").rpartition("/")[2]
+        for name, value in params.items()
+    )
+    return ", ".join(values)
+
+
 def short_name(name: str, names: Any) -> str:
     """Drops `model.` or the like, unless two names would then be the same."""
     short = name.partition(".")[2] or name

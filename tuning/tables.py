@@ -1,30 +1,16 @@
 """A study's table, for people, for spreadsheets and for papers."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
+from components.io.markup import PaperTable, Table, latex, markdown
 from components.io.tables import write_table
-from tuning.columns import SCORES, Columns, Metric
+from tuning.columns import SCORES, Columns
 from tuning.ranking import SIGNIFICANCE, Row, Spread
 from tuning.study import REPEATS, label, short_name
 
 _USUAL = Columns()
-_LATEX = {
-    **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"},
-    **{"[": "{[}", "]": "{]}"},  # after a line's end, a bracket would start an option
-}
-
-
-class Table(NamedTuple):
-    columns: list[str]
-    rows: list[list[Any]]
-
-    def records(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
 
 class _Measure(NamedTuple):
@@ -71,6 +57,21 @@ def for_people(rows: Sequence[Row], columns: Columns = _USUAL) -> Table:
     return Table([*names, *(measure.title for measure in measures), "note"], cells)
 
 
+def for_paper(rows: Sequence[Row], columns: Columns = _USUAL) -> PaperTable:
+    """It has a dagger in place of the note, and no scores of trials that didn't finish."""
+    (names, cells), labels = for_people(rows, columns), len(rows[0].params)
+    kept = [
+        own[:-1] if row.finished else [*own[:labels], *[""] * (len(own) - labels - 1)]
+        for row, own in zip(rows, cells, strict=True)
+    ]
+    measures = enumerate(_measures(rows, columns), labels)
+    scores = [column for column, measure in measures if measure.split in ("val", "test")]
+    worse = (line for line, row in enumerate(rows) if row.gap and row.gap.p_value < SIGNIFICANCE)
+    daggers = {(line, names.index("val CIDEr")) for line in worse}
+    footnote = f"Rows are ranked on validation. † is below the first at p < {SIGNIFICANCE}."
+    return PaperTable(Table(names[:-1], kept), labels, scores, daggers, footnote)
+
+
 def for_programs(rows: Sequence[Row], columns: Columns = _USUAL) -> Table:
     """Numbers are unrounded, with their deviations in columns of their own."""
     records, measures = [], _measures(rows, columns)
@@ -108,33 +109,7 @@ def write_tables(rows: Sequence[Row], columns: Columns, folder: Path) -> None:
     ]
     write_table(texts, dict.fromkeys(table.columns, str), folder / "table.csv")
     (folder / "table.md").write_text(markdown(for_people(rows, columns)), encoding="utf-8")
-    (folder / "table.tex").write_text(latex(for_people(rows, columns)), encoding="utf-8")
-
-
-def markdown(table: Table) -> str:
-    def line(cells: Sequence[str]) -> str:
-        # An underscore within a word is no emphasis.
-        escaped = (re.sub(r"[\\`*\[\]<>|&~$]|\b_|_\b", r"\\\g<0>", _one_line(c)) for c in cells)
-        return f"| {' | '.join(escaped)} |\n"
-
-    return "".join(map(line, [table.columns, ["---"] * len(table.columns), *table.rows]))
-
-
-def latex(table: Table) -> str:
-    """Needs the booktabs package."""
-
-    def line(cells: Sequence[str]) -> str:
-        return (
-            " & ".join(_one_line(cell).translate(str.maketrans(_LATEX)) for cell in cells) + r" \\"
-        )
-
-    alignment = "".join("r" if name.endswith(get_args(Metric)) else "l" for name in table.columns)
-    head = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(table.columns), r"\midrule"]
-    return "\n".join([*head, *map(line, table.rows), r"\bottomrule", r"\end{tabular}", ""])
-
-
-def _one_line(cell: str) -> str:
-    return " ".join(cell.split())
+    (folder / "table.tex").write_text(latex(for_paper(rows, columns)), encoding="utf-8")
 
 
 def _shown(spread: Spread | None, measure: _Measure) -> str:

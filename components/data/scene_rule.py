@@ -9,6 +9,7 @@ from components.settings.base import Settings, bounded
 class SceneRule(Settings):
     shortest_seconds: float = bounded(0.5, ge=0.1)
     longest_seconds: float = bounded(15.0, gt=0)
+    join: bool = True  # neighbours that get the same caption become one row
 
     def __post_init__(self) -> None:
         if self.longest_seconds < 2 * self.shortest_seconds:

@@ -3,7 +3,7 @@
 import functools
 from typing import NamedTuple
 
-from components.io.locations import Location
+from components.io.locations import Location, real_path
 
 
 class Span(NamedTuple):
@@ -36,3 +36,7 @@ class Footage(NamedTuple):
 
     def absolute(self) -> "Footage":
         return Footage(self.video.absolute(), self.span)
+
+    def real(self) -> "Footage":
+        """Returns it with its links resolved, which is how the feature store knows it."""
+        return Footage(real_path(self.video), self.span)

@@ -14,11 +14,13 @@ with lazy_imports():
 
 COLUMNS: dict[str, type] = dict.fromkeys(("video", "caption", "error", "warning"), str)
 TIMED_COLUMNS = {"video": str, "start": float, "end": float} | COLUMNS
+OPTIONAL_COLUMNS = {"match": float, "candidates": str}
 
 
 def is_caption_table(path: Location) -> bool:
     """JSON Lines has no header, so this can tell only CSV and Parquet."""
-    return _column_names(path) in (list(COLUMNS), list(TIMED_COLUMNS))
+    names = [name for name in _column_names(path) if name not in OPTIONAL_COLUMNS]
+    return names in (list(COLUMNS), list(TIMED_COLUMNS))
 
 
 def is_results_file(path: Location) -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from components.base.errors import InputError, name_some
@@ -24,6 +24,12 @@ _VIDEOFOLDER = "metadata"  # what Hugging Face calls the table in each folder of
 _MOST_TEXT_FILES = 100  # that are opened to see whether they are tables
 
 _Choices = list[list[Location]]  # each the annotation files of one dataset
+
+
+class NoAnnotationsError(InputError):
+    """A folder has no captions, unless they are those of a model, in `outputs`."""
+
+    outputs: Sequence[Location] = ()
 
 
 def find_layout(source: Location, is_output: Callable[[Location], bool]) -> Layout:
@@ -80,14 +86,17 @@ def _in_folder(source: Location, is_output: Callable[[Location], bool]) -> Layou
         chosen = _with_other_parts(choices[0], seen)
         stems = {path.stem for path in chosen}
         unread = [p for p in seen if p.stem not in stems and _is_a_part(p) and p.suffix != ".txt"]
-        unread = [path for path in unread if _videos_named_in([path])] + list(sidecars.values())
+        unread = [path for path in unread if _videos_named_in([path])]
+        unread += [path for path in sidecars.values() if not is_output(path)]
         return Layout(chosen, videos, passed_over=tuple(outputs), unread=tuple(unread))
     if outputs:
-        raise InputError(
+        error = NoAnnotationsError(
             f"{source} holds no annotations, only a model's captions ({outputs[0].name}). "
             "Add a table of references, or name that file itself to train on it."
         )
-    raise InputError(f"{source} holds no annotation file. {REMEDY}")
+        error.outputs = outputs
+        raise error
+    raise NoAnnotationsError(f"{source} holds no annotation file. {REMEDY}")
 
 
 def _choices(levels: Iterable[list[Location]]) -> _Choices:

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from components.data.batch import Batch
+from components.data.candidate import Candidate
 from components.decoding.config import DecodeConfig
 from components.decoding.neighbours import Neighbours
-from components.decoding.search import Decoder, DecodeState, draw_captions
+from components.decoding.search import Decoder, DecodeState, Ranked, draw_captions
 from components.metrics.expected_cider import ExpectedCider
 from components.metrics.ngrams import Reals, Sentence
 from components.text.tokens import tokenize
@@ -24,8 +25,8 @@ class VotingDecoder(Decoder, Protocol):
 
 def by_consensus(
     model: VotingDecoder, batch: Batch, config: DecodeConfig, seed: int, views: Sequence[Batch] = ()
-) -> Iterator[Sequence[int]]:
-    """Yields each clip's tokens. Any views of the batch take its place, and share out the draws.
+) -> Iterator[Ranked]:
+    """Yields each clip's draws. Any views of the batch take its place, and share out the draws.
 
     Every clip takes the same random numbers, so its caption follows from its features alone.
     """
@@ -42,23 +43,26 @@ def by_consensus(
         times = Counter(map(tuple, ended or rows))
         sentences = [model.tokenizer.words_of(model.tokenizer.decode(row)) for row in times]
         vote = (neighbours.cider, weights[clip]) if neighbours and weights is not None else None
-        yield list(times)[_most_agreed(sentences, list(times.values()), config, vote)]
+        distinct, order = list(times), _by_agreement(sentences, list(times.values()), config, vote)
+        yield [(list(distinct[place]), score) for place, score in order]
 
 
-def most_agreed_text(drawn: Sequence[str]) -> str:
-    """Returns the consensus of draws that are already text."""
-    times = Counter(drawn)
-    if len(times) == 1:
-        return drawn[0]
-    return list(times)[_most_agreed(list(map(tokenize, times)), list(times.values()))]
+def ranked_texts(drawn: Sequence[str]) -> list[Candidate]:
+    """Returns draws that are already text, with their consensus first."""
+    distinct = list(times := Counter(drawn))
+    if len(drawn) == 1:
+        return [Candidate(drawn[0], 0.0)]
+    order = _by_agreement(list(map(tokenize, distinct)), list(times.values()))
+    return [Candidate(distinct[place], score) for place, score in order]
 
 
-def _most_agreed(
+def _by_agreement(
     sentences: Sequence[Sentence],
     times: Sequence[int],
     config: DecodeConfig = DecodeConfig(),  # noqa: B008
     vote: tuple[ExpectedCider, Reals] | None = None,
-) -> int:
+) -> list[tuple[int, float]]:
+    """Returns their places and values, the best first. Those that break off are a last resort."""
     counts = np.array(times)
     # Without training captions, an n-gram is weighed by how few of the draws have it.
     cider = vote[0] if vote else ExpectedCider.from_captions([[words] for words in sentences])
@@ -68,4 +72,5 @@ def _most_agreed(
         value += config.neighbour_share * (votes - value)
         value *= (1 - config.novelty_penalty) ** cider.novelties(sentences)
     is_whole = np.array([not cider.dangles(sentence) for sentence in sentences])
-    return int(np.lexsort((counts, value, is_whole))[-1])
+    order = np.lexsort((counts, value))[::-1].tolist()
+    return [(n, float(value[n])) for n in [n for n in order if is_whole[n]] or order]

@@ -51,7 +51,7 @@ class Neighbours:
 
     @classmethod
     def from_clips(cls, training: LoadedClips, most: int, tokenizer: Tokenizer) -> Self:
-        rows = np.linspace(0, len(training) - 1, min(len(training), most)).round().astype(int)
+        rows = kept_rows(len(training), most)
         chunks = np.array_split(rows, 1 + len(rows) // _CLIPS_PER_CHUNK)
         means = [_means(training.batch(chunk.tolist()).streams) for chunk in chunks]
         streams = {name: torch.cat([chunk[name] for chunk in means]).cpu() for name in means[0]}
@@ -124,6 +124,11 @@ class Neighbours:
     @functools.cached_property
     def _rows(self) -> dict[str, int]:
         return {id_: row for row, id_ in enumerate(self.ids)}
+
+
+def kept_rows(clips: int, most: int) -> NDArray[np.int64]:
+    """Returns which of so many training clips are kept."""
+    return np.linspace(0, clips - 1, min(clips, most)).round().astype(np.int64)
 
 
 def _statistics(

@@ -27,6 +27,7 @@ class Decoder(Protocol):
 
 # (log-probabilities (rows, vocabulary), each row's clip (rows,)) -> tokens (rows,)
 WordChoice = Callable[[Tensor, Tensor], Tensor]
+Ranked = list[tuple[list[int], float]]  # one clip's captions with their scores, the best first
 
 
 def likeliest(log_probabilities: Tensor, _clips: Tensor) -> Tensor:
@@ -63,15 +64,21 @@ def greedy_search(
 def beam_search(
     model: Decoder, state: DecodeState, clips: int, config: DecodeConfig
 ) -> list[list[int]]:
+    return [ranked[0][0] for ranked in ranked_beams(model, state, clips, config)]
+
+
+def ranked_beams(
+    model: Decoder, state: DecodeState, clips: int, config: DecodeConfig
+) -> list[Ranked]:
     """Each finished caption narrows its clip's beam by one, until none is left."""
     end, device = model.tokenizer.end, model.device
-    best = torch.full((clips, config.max_words), end, device=device)
-    best_scores = torch.full((clips,), -torch.inf, device=device)
+    ended, ended_scores = [], []  # for each position: (clips, beam, words) and (clips, beam)
     room = torch.full((clips,), config.beam, device=device)
     ranks = torch.arange(config.beam, device=device)
     # Only live hypotheses are rows. `live` says which (clip, rank) each row is, in order.
     live = (ranks == 0).expand(clips, -1)
-    written, totals = best.clone(), torch.zeros(clips, device=device)
+    written = torch.full((clips, config.max_words), end, device=device)
+    totals = torch.zeros(clips, device=device)
     tokens = torch.full((clips,), model.tokenizer.start, device=device)
     for position in range(config.max_words):
         log_probabilities, state = _advance(model, tokens, state, position)
@@ -88,16 +95,22 @@ def beam_search(
         taken = (ranks < room[:, None]) & totals.isfinite()
         finished = taken if position == config.max_words - 1 else taken & (tokens == end)
         normalised = totals / (position + 1) ** config.length_penalty
-        scores, rank = normalised.where(finished, -torch.inf).max(1)
-        improved = scores > best_scores
-        best[improved], best_scores[improved] = written[improved, rank[improved]], scores[improved]
+        ended.append(written)
+        ended_scores.append(normalised.where(finished, -torch.inf))
 
         room, live = room - finished.sum(1), taken & ~finished
         written, totals, tokens = written[live], totals[live], tokens[live]
         if not len(tokens):
             break
-        state = state.select(parents[live])
-    return _up_to_end(best, end)
+        if config.beam > 1 or len(tokens) < len(log_probabilities):  # or no row has moved
+            state = state.select(parents[live])
+    scores, places = torch.cat(ended_scores, 1).sort(descending=True, stable=True)
+    best = torch.cat(ended, 1).take_along_dim(places[:, : config.beam, None], 1).cpu()
+    ranked = []
+    for rows, own in zip(best, scores[:, : config.beam].tolist(), strict=True):
+        pairs = zip(_up_to_end(rows, end), own, strict=True)
+        ranked.append([pair for pair in pairs if pair[1] > -torch.inf] or [([], 0.0)])
+    return ranked
 
 
 def draw_captions(

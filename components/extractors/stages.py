@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from components.base.errors import VideoError
+from components.data.candidate import Candidate
 from components.data.feature_set import Features, FeatureSet
 from components.data.frame_rule import FrameRule
 from components.data.span import Footage, Span
@@ -33,7 +34,7 @@ class VideoJob:
     span: Span | None = None
     inputs: dict[str, Inputs] = field(default_factory=dict)
     features: dict[str, Features] = field(default_factory=dict)
-    caption: str = ""
+    captions: list[Candidate] = field(default_factory=list)  # the best first
     error: str | None = None
     warning: str | None = None
 

@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 
 from components.base.digest import digest
 from components.base.errors import InputError
+from components.data.candidate import Candidate
 from components.data.feature_set import FeatureSet
 from components.data.loaded_clips import FeatureMemory, LoadedClips, StreamTable
 from components.io.files import damaged
@@ -27,7 +28,7 @@ from components.model_folder.folder import (
 from components.model_folder.recipe import Recipe
 from components.model_folder.trained_on import TrainedOn
 from components.models.captioner import Captioner
-from components.models.captioning import generate_captions
+from components.models.captioning import generate_candidates, generate_captions
 from components.text.vocabulary import SpacedVocabulary, Vocabulary
 
 
@@ -103,12 +104,20 @@ class SavedModel:
         return cls(model.to(device).eval(), recipe, features, (), trained_on)
 
     def captions(self, clips: LoadedClips) -> Iterator[str]:
+        recipe = self.recipe
+        return generate_captions(self.model, self.with_muted(clips), recipe.decode, recipe.seed)
+
+    def candidates(self, clips: LoadedClips, count: int) -> Iterator[list[Candidate]]:
+        decode, seed = self.recipe.decode, self.recipe.seed
+        return generate_candidates(self.model, self.with_muted(clips), decode, seed, count)
+
+    def with_muted(self, clips: LoadedClips) -> LoadedClips:
+        """Returns the clips with every stream that the model takes, the muted ones empty."""
         memory = FeatureMemory(self.model.device)
         empty = {
             n: StreamTable([0] * len(clips), self.model.widths[n], (), memory) for n in self.muted
         }
-        clips = replace(clips, streams=clips.streams | empty)
-        return generate_captions(self.model, clips, self.recipe.decode, self.recipe.seed)
+        return replace(clips, streams=clips.streams | empty)
 
     def require_widths(self, widths: dict[str, int], source: str) -> None:
         if widths != {name: w for name, w in self.model.widths.items() if name not in self.muted}:

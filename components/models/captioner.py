@@ -11,11 +11,12 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from components.data.batch import Batch, CaptionedBatch, Captions
+from components.data.candidate import Candidate
 from components.data.loaded_clips import LoadedClips
 from components.decoding.config import DecodeConfig
 from components.decoding.consensus import by_consensus
 from components.decoding.neighbours import Neighbours
-from components.decoding.search import DecodeState, search
+from components.decoding.search import DecodeState, Ranked, ranked_beams, search
 from components.layers.normalising import Standardise
 from components.models.config import ModelConfig
 from components.models.explanation import Explanation
@@ -146,8 +147,16 @@ class Captioner(nn.Module, ABC):
     def captions(self, batch: Batch, config: Any, seed: int = 0) -> list[str]:
         """Returns a caption for each clip: by consensus if it is on, and else from `generate`."""
         if config.samples:
-            return list(map(self.tokenizer.decode, by_consensus(self, batch, config, seed)))
+            drawn = by_consensus(self, batch, config, seed)
+            return [self.tokenizer.decode(ranked[0][0]) for ranked in drawn]
         return self.generate(batch, config, seed)
+
+    def candidates(self, batch: Batch, config: Any, seed: int = 0) -> list[list[Candidate]]:
+        """Returns each clip's draws if consensus is on, and else its beam, with the best first."""
+        if config.samples:
+            return list(map(self._as_text, by_consensus(self, batch, config, seed)))
+        found = ranked_beams(self, self.encode(batch), len(batch.clip_ids), config)
+        return list(map(self._as_text, found))
 
     def generate(self, batch: Batch, config: Any, seed: int = 0) -> list[str]:
         """Returns a caption for each clip. Override it to choose words in another way."""
@@ -168,6 +177,9 @@ class Captioner(nn.Module, ABC):
         return nn.functional.cross_entropy(
             logits.float(), targets, reduction="sum", label_smoothing=smoothing
         )
+
+    def _as_text(self, ranked: Ranked) -> list[Candidate]:
+        return [Candidate(self.tokenizer.decode(tokens), score) for tokens, score in ranked]
 
     @property
     def device(self) -> torch.device:

@@ -33,7 +33,7 @@ def whole_text(text: str, is_cut_off: bool) -> str:
     if (start := _loop_start(text)) is not None:
         text, is_cut_off = text[:start], True
     sentences = _kept(found := _sentences(text), False)
-    if is_cut_off and len(sentences) == len(found) > 0 and not _is_ended(sentences[-1]):
+    if is_cut_off and len(sentences) == len(found) > 0 and not is_ended(sentences[-1]):
         sentences = sentences[:-1] or [_closed(sentences[0])]
     return "".join(sentences).strip()
 
@@ -45,7 +45,7 @@ def styled_text(text: str, is_cut_off: bool, one_sentence: bool) -> str:
     text = " ".join(whole_text("".join(sentences), is_cut_off).split())
     if text[:1] in ('"', "“") and not re.search('["”]', text[1:-1]):
         text = text.strip('"“” ')
-    if text and not _is_ended(text):
+    if text and not is_ended(text):
         text = text.rstrip(",;: ") + "."
     return text[:1].upper() + text[1:]
 
@@ -80,7 +80,7 @@ def _loop_start(text: str) -> int | None:
     return None
 
 
-def _is_ended(sentence: str) -> bool:
+def is_ended(sentence: str) -> bool:
     return bool(_ENDED.search(sentence.rstrip()))
 
 

@@ -11,7 +11,6 @@ from PIL import Image
 from torch import Tensor
 
 from components.base.errors import InputError
-from components.decoding.consensus import most_agreed_text
 from components.extractors.chat import special_tokens
 from components.extractors.generating import Generator
 from components.hardware.devices import best_device, gains_from_bf16
@@ -37,14 +36,15 @@ class LocalModel:
                 "Leave them out, or name another model."
             )
 
-    def __call__(self, clips: Sequence[list[Image.Image]]) -> Iterator[str]:
+    def __call__(self, clips: Sequence[list[Image.Image]]) -> Iterator[list[str]]:
+        """Yields each clip's draws, or its one caption."""
         # Each clip draws from the seed, so that its caption doesn't depend on the others.
         size = 1 if self._decode.samples else _CLIPS_PER_BATCH
         for _, alike in groupby(clips, lambda pictures: [picture.size for picture in pictures]):
             group = list(alike)
             for start in range(0, len(group), size):
                 captions = self._captions(group[start : start + size])
-                yield from [most_agreed_text(captions)] if self._decode.samples else captions
+                yield from [captions] if self._decode.samples else ([one] for one in captions)
 
     @torch.inference_mode()
     def _captions(self, clips: list[list[Image.Image]]) -> list[str]:

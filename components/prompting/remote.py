@@ -13,7 +13,6 @@ import urllib3
 from PIL import Image
 
 from components.base.errors import InputError, VideoError, name_some
-from components.decoding.consensus import most_agreed_text
 from components.prompting.config import PromptedDecode
 from components.prompting.styles import TOKENS_PER_WORD, Request
 
@@ -96,7 +95,8 @@ class RemoteModel:
         self._server, self._name, self._request = Server(address, decode), name, request
         self._decode, self._seed, self._failures = decode, seed, 0
 
-    def __call__(self, clips: Sequence[list[Image.Image]]) -> Iterator[str | VideoError]:
+    def __call__(self, clips: Sequence[list[Image.Image]]) -> Iterator[list[str] | VideoError]:
+        """Yields each clip's draws, or its one caption."""
         with ThreadPoolExecutor(self._decode.requests) as pool:
             for result in pool.map(self._caption, clips):
                 self._failures = self._failures + 1 if isinstance(result, VideoError) else 0
@@ -107,12 +107,12 @@ class RemoteModel:
                     )
                 yield result
 
-    def _caption(self, pictures: list[Image.Image]) -> str | VideoError:
+    def _caption(self, pictures: list[Image.Image]) -> list[str] | VideoError:
         question = {"type": "text", "text": self._request.rule.prompt}
         content = [*map(_picture_part, pictures), question]
         try:
             draws = range(max(1, self._decode.samples))
-            return most_agreed_text([self._answer(content, self._seed + draw) for draw in draws])
+            return [self._answer(content, self._seed + draw) for draw in draws]
         except VideoError as error:
             return error
 

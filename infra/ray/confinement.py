@@ -7,6 +7,7 @@ import importlib
 import inspect
 import ipaddress
 import os
+from typing import Any
 
 from components.base.errors import InputError
 from components.base.lazy import lazy_imports
@@ -30,6 +31,13 @@ def require_confinement() -> None:
             raise _refusal("ask cloud metadata addresses where it is running")
     except (ImportError, AttributeError, TypeError) as error:
         raise _refusal(f"not be known to stay on this machine ({error})") from None
+
+
+def confine_serve_replica() -> None:
+    """Call this while a replica is built. It would then open a port on every interface."""
+    replica: Any = importlib.import_module("ray.serve._private.replica")
+    add_port = replica.add_port_to_grpc_server
+    replica.add_port_to_grpc_server = lambda server, _address: add_port(server, "127.0.0.1:0")
 
 
 def _asks_cloud_addresses() -> bool:

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from components.base.digest import digest
 from components.base.errors import InputError
 from components.base.progress import note, note_once
 from components.io.files import read_record, sha256_of, write_record
@@ -41,6 +42,11 @@ def is_own_output(path: Location) -> bool:
     with suppress(OSError):
         return _records().exists() and _record_of(path).exists()
     return False
+
+
+def remember_sidecar(path: Location) -> None:
+    """Makes `is_own_output` true of a caption that was just written beside its video."""
+    write_record(_record_of(path), FORMAT_VERSION, {"holds": {}})
 
 
 class Output:
@@ -104,7 +110,9 @@ def _records() -> Location:
 
 
 def _record_of(path: Location) -> Location:
-    return _records() / f"{sha256_of(path)}.json"
+    # A sidecar's name counts too, since a person may write the same sentence of another video.
+    content = sha256_of(path)
+    return _records() / f"{digest([path.name, content]) if path.suffix == '.txt' else content}.json"
 
 
 def _name(video: Location) -> str:

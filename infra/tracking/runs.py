@@ -5,7 +5,6 @@ the user's program.
 """
 
 import getpass
-import importlib.metadata
 import json
 import logging
 import os
@@ -31,21 +30,23 @@ from mlflow.utils.mlflow_tags import (
 from components import VERSION
 from components.base.errors import InputError
 from components.io.locations import Location
+from components.io.markup import as_entities
 from components.io.transfer import local_copy
 from components.settings.trees import flattened
-from infra.home import has_tracking_server, home, scratch, tracking_uri
+from infra.home import has_tracking_server, home, public_tracking_uri, scratch, tracking_uri
 from infra.locks import exclusively
 from infra.process import variables_set
 from infra.ray.runtime import is_verbose
 from infra.tracking.model_addresses import MODEL_NAME, model_id_of, stored_at
 from infra.tracking.moved_home import follow_moved_home
+from infra.tracking.packaging import package_model
 
 FORMAT_VERSION = 1
 _EXPERIMENT = "reelcap"
 _MOST_TAG_CHARACTERS = 5000
 _RELEASE_TAG, _KEY_TAG = "reelcap.version", "reelcap.key"
 _VERSION_TAG = {"reelcap.format_version": str(FORMAT_VERSION), _RELEASE_TAG: VERSION}
-_LOADER_MODULE = "reelcap.pyfunc"  # stored in every run, so it can never be renamed
+_HOW_TO_USE = "To use it: `reelcap caption {} VIDEOS`"
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
 
@@ -95,20 +96,29 @@ class Run:
         else:
             self._client.set_terminated(self.id, status)
 
-    def register_model(self, run_id: str, name: str) -> str:
-        """Returns the `models:/` URI of that run's model, which is registered under a name only
-        once.
+    def page_of(self, run_id: str) -> str:
+        """Returns the address of a run's page, from any other page of the dashboard."""
+        return f"#/experiments/{self._client.get_run(run_id).info.experiment_id}/runs/{run_id}"
+
+    def register_model(self, run_id: str, name: str, facts: Mapping[str, str]) -> str:
+        """Returns the `models:/` URI of that run's model, which gets only one version of a name.
+
+        The facts become the version's tags, and its description.
         """
-        name = "reelcap-" + re.sub(r"[^\w-]", "-", name)
-        versions = self._client.search_model_versions(f"run_id = '{run_id}'")
+        client, name = self._client, "reelcap-" + re.sub(r"[^\w-]", "-", name)
+        versions = client.search_model_versions(f"run_id = '{run_id}'")
         version = next((found for found in versions if found.name == name), None)
-        if version is None:
-            with suppress(MlflowException):  # it exists
-                self._client.create_registered_model(name)
-            model_id = model_id_of(self._client, run_id)
-            source = stored_at(self._client, run_id)
-            version = self._client.create_model_version(name, source, run_id, model_id=model_id)
-        return f"models:/{name}/{version.version}"
+        if version is not None:
+            return f"models:/{name}/{version.version}"
+        with suppress(MlflowException):  # it exists
+            client.create_registered_model(name, description=_HOW_TO_USE.format(f"models:/{name}"))
+        source, model_id = stored_at(client, run_id), model_id_of(client, run_id)
+        version = client.create_model_version(name, source, run_id, dict(facts), model_id=model_id)
+        uri = f"models:/{name}/{version.version}"
+        listed = " ".join(f"{fact.replace('_', ' ')}: {text}." for fact, text in facts.items())
+        description = f"{_HOW_TO_USE.format(uri)}\n\n{as_entities(listed)}"
+        client.update_model_version(name, version.version, description[:_MOST_TAG_CHARACTERS])
+        return uri
 
     @contextmanager
     def active(self) -> Iterator["Run"]:
@@ -123,18 +133,11 @@ class Run:
 
     def log_model(self, folder: Location) -> None:
         """Stores the model folder as a pyfunc, as `mlflow.pyfunc.log_model` would."""
-        installed = importlib.metadata.distributions(name="reelcap")  # a job's copy is not
         experiment = self._client.get_run(self.id).info.experiment_id
         logged = self._client.create_logged_model(experiment, MODEL_NAME, self.id)
         header = mlflow.models.Model(logged.artifact_location, self.id, model_id=logged.model_id)
         with local_copy(folder) as local, tempfile.TemporaryDirectory(dir=scratch()) as packed:
-            mlflow.pyfunc.save_model(
-                packed,
-                _LOADER_MODULE,
-                str(local),
-                mlflow_model=header,
-                pip_requirements=list(map(_requirement, installed))[:1],
-            )
+            package_model(local, Path(packed), header)
             self._client.log_model_artifacts(logged.model_id, packed)
         self._client.finalize_logged_model(logged.model_id, "READY")
         self._client.log_outputs(self.id, [LoggedModelOutput(logged.model_id, 0)])
@@ -225,6 +228,11 @@ def reelcap_version_of(run_id: str) -> str | None:
         return None
 
 
+def runs_page() -> str:
+    """Returns what follows the dashboard's address to open it on reelcap's runs."""
+    return f"/#/experiments/{_experiment_id(_connect())}/runs?workflowType=machine_learning"
+
+
 def _registry_uri() -> str:
     return os.environ.get("MLFLOW_REGISTRY_URI") or tracking_uri()
 
@@ -266,9 +274,8 @@ def require_tracking() -> None:
 
 
 def _unreachable(reason: str) -> InputError:
-    address = re.sub(r"//[^/]*@", "//", tracking_uri())
     return InputError(
-        f"MLflow at {address} can't be used ({reason}). "
+        f"MLflow at {public_tracking_uri()} can't be used ({reason}). "
         "Check MLFLOW_TRACKING_URI and its credentials, and that the server is running."
     )
 
@@ -291,11 +298,3 @@ def _is_open(client: mlflow.MlflowClient, run_id: str) -> bool:
         return bool(client.get_run(run_id).info.lifecycle_stage == "active")
     except MlflowException:
         return False
-
-
-def _requirement(distribution: importlib.metadata.Distribution) -> str:
-    """Where this reelcap came from: by its name alone, pip could fetch another package."""
-    origin = json.loads(distribution.read_text("direct_url.json") or "{}")
-    if vcs := origin.get("vcs_info"):
-        return f"reelcap @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
-    return f"reelcap @ {origin['url']}" if origin else f"reelcap=={distribution.version}"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -44,8 +44,18 @@ FEATURES = typer.Option(
 )
 
 
+def out_option(endings: str) -> Any:
+    return typer.Option(metavar="FILE|DIR", description=f"A {endings} file, or a folder for each.")
+
+
+def split_settings(words: list[str]) -> tuple[list[str], list[str]]:
+    """Returns a search's queries and its overrides. A query such as "e=mc2" stays a query."""
+    settings = [word for word in words if re.match(r"(frames|streams|scenes)\.[\w.-]+=", word)]
+    return [word for word in words if word not in settings], settings
+
+
 def is_override(argument: str) -> bool:
-    looks_so = re.match(r"[a-z_.]+=[^/]*$|prompt=|(decode|streams|model)\.[\w.-]+=", argument)
+    looks_so = re.match(r"[a-z_.]+=[^/]*$|prompt=|(decode|streams|model|match)\.[\w.-]+=", argument)
     return bool(looks_so) and not os.path.exists(argument)
 
 

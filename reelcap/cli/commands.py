@@ -1,6 +1,7 @@
 """The commands. Each parses its arguments, calls the API, and shows the result."""
 
 import os
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -19,7 +20,9 @@ from reelcap.cli.arguments import (
     Spice,
     Subset,
     Videos,
+    out_option,
     paths_and_overrides,
+    split_settings,
 )
 from reelcap.cli.running import Json, Verbose, running
 from workflows.config.shipped import shipped
@@ -210,6 +213,8 @@ def evaluate(
     split: Annotated[str, typer.Option(description="train, val or test.")] = "test",
     features: Annotated[str | None, FEATURES] = None,
     spice: Spice = False,
+    out: Annotated[str | None, out_option(".json, .jsonl, .csv or .html")] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
@@ -217,7 +222,14 @@ def evaluate(
     with running(json, verbose) as show:
         show(
             api.evaluate(
-                model, dataset, split=split, features=features, spice=spice, settings=overrides
+                model,
+                dataset,
+                split=split,
+                features=features,
+                spice=spice,
+                out=out,
+                overwrite=overwrite,
+                settings=overrides,
             )
         )
 
@@ -235,6 +247,16 @@ def caption(
     scenes: Annotated[
         bool, typer.Option("--scenes", description="Caption each scene, with its times.")
     ] = False,
+    sidecars: Annotated[
+        bool,
+        typer.Option("--sidecars", description="Write NAME.txt beside each video without one."),
+    ] = False,
+    top: Annotated[
+        int | None, typer.Option(metavar="N", description="Give N captions, with their scores.")
+    ] = None,
+    match: Annotated[
+        bool, typer.Option("--match", description="Rate how well each caption fits its video.")
+    ] = False,
     features: Annotated[str | None, FEATURES] = None,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -248,11 +270,85 @@ def caption(
                 model,
                 paths,
                 scenes=scenes,
+                sidecars=sidecars,
+                top=top,
+                match=match,
                 features=features,
                 out=out,
                 overwrite=overwrite,
                 settings=overrides,
             )
+        )
+
+
+@app.command(epilog=_epilog('reelcap search videos/ "someone cooking" --top 5'))
+def search(
+    videos: Annotated[str, typer.Argument(metavar="DIR", description="A folder of videos.")],
+    queries: Annotated[
+        list[str], typer.Argument(metavar="QUERY... [KEY=VALUE]...", description="What to find.")
+    ],
+    top: Annotated[int, typer.Option(metavar="N", description="Results for each query.")] = 10,
+    scenes: Annotated[
+        bool, typer.Option("--scenes", description="Find scenes, with their times.")
+    ] = False,
+    features: Annotated[str | None, FEATURES] = None,
+    json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Find videos or scenes by text."""
+    with running(json, verbose) as show:
+        texts, overrides = split_settings(queries)
+        show(
+            api.search(videos, texts, top=top, scenes=scenes, features=features, settings=overrides)
+        )
+
+
+@app.command(epilog=_epilog("reelcap check my-clips/ --out check.csv"))
+def check(
+    dataset: Dataset,
+    overrides: Overrides = None,
+    split: Annotated[str, typer.Option(description="train, val, test or all.")] = "all",
+    features: Annotated[str | None, FEATURES] = None,
+    out: Annotated[str | None, out_option(".html, .csv or .jsonl")] = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+    verbose: Verbose = False,
+) -> None:
+    """Rate each caption against its video, and flag loops, cut-off endings and repeats."""
+    with running(json, verbose) as show:
+        show(
+            api.check(
+                dataset,
+                split=split,
+                features=features,
+                out=out,
+                overwrite=overwrite,
+                settings=overrides,
+            )
+        )
+
+
+@app.command(epilog=_epilog("reelcap serve vlm --port 8000"))
+def serve(
+    model: Model,
+    overrides: Overrides = None,
+    host: Annotated[str, typer.Option(description="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(ge=0, le=65535, description="0 picks a free one.")] = 8000,
+    max_megabytes: Annotated[int, typer.Option(ge=1, description="The largest upload.")] = 200,
+    replicas: Annotated[
+        int | None, typer.Option(ge=1, metavar="N", description="Run N copies on Ray Serve.")
+    ] = None,
+    verbose: Verbose = False,
+) -> None:
+    """Caption uploads over HTTP."""
+    with running(False, verbose), suppress(KeyboardInterrupt):  # which is how it is meant to end
+        api.serve(
+            model,
+            host=host,
+            port=port,
+            max_megabytes=max_megabytes,
+            replicas=replicas,
+            settings=overrides,
         )
 
 
@@ -288,12 +384,14 @@ def compare(
     dataset: Annotated[str, typer.Option(description="The references.")],
     split: ScoredSplit = None,
     subset: Subset = False,
+    out: Annotated[str | None, out_option(".tex, .md, .csv or .html")] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
     verbose: Verbose = False,
 ) -> None:
     """Score runs or prediction files side by side, and test each against the first."""
     with running(json, verbose) as show:
-        show(api.compare(names, dataset, split=split, subset=subset))
+        show(api.compare(names, dataset, split=split, subset=subset, out=out, overwrite=overwrite))
 
 
 @app.command(epilog=_epilog("reelcap ui --port 5001"))

@@ -14,7 +14,7 @@ import pytest
 from components.io.files import read_text
 from components.io.transfer import copy_folder
 from infra.stores.feature_catalog import FeatureCatalog
-from tests.helpers import TINY_RECIPE, reelcap_json
+from tests.helpers import TINY_RECIPE, reelcap_json, save_resnet
 from tests.servers import process, wait_until
 from workflows.commands.import_features import import_features
 from workflows.commands.train import train
@@ -65,6 +65,14 @@ def kill_in_turn(cluster, wait_for, log, title, progress, victims=1):
         for _ in range(2):  # the first change may only be what was done before the blow
             before = progress()
             wait_for(lambda: progress() != before)  # noqa: B023
+
+
+@pytest.fixture(scope="module")
+def tiny_set(tmp_path_factory):
+    """Its network is slow enough for a job to be caught in the middle."""
+    path = save_resnet(tmp_path_factory.mktemp("network"), 176) / "slow.yaml"
+    path.write_text(f"frames: {{count: 3}}\nstreams:\n  image: {{network: {path.parent}}}\n")
+    return str(path)
 
 
 @pytest.fixture

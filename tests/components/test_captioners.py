@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from components.base.errors import InputError
 from components.methods import shipped_recipes
+from components.models.captioning import generate_candidates, generate_captions
 from infra.ray.runtime import CODE_ROOT
 from reelcap.testing import CLIPS, CaptionerContract
 from tests.variants import VARIANTS, make_variant
@@ -28,6 +30,15 @@ class TestShipped(CaptionerContract):
 
     def build_with_dropout(self, clips):
         return make_variant(self.variant, clips, dropout=0.3)
+
+    @pytest.mark.parametrize("samples", [0, 12])
+    def test_its_caption_leads_several_that_are_ranked(self, samples):
+        model = self.build()
+        config = replace(model.greedy(), beam=3, max_words=4, samples=samples)
+        found = list(generate_candidates(model, CLIPS, config, 0, 3))
+        assert [own[0].caption for own in found] == list(generate_captions(model, CLIPS, config))
+        for scores in ([score for _, score in own] for own in found):
+            assert 1 < len(scores) <= 3 and scores == sorted(scores, reverse=True)
 
 
 def test_fine_tuning_refuses_another_shape():

@@ -101,7 +101,9 @@ def test_untrained_captions_from_stored_tokens_equal_transformers_own(family):
     general = LocalModel(
         folder_of(family), model.config.request, replace(SHORT, precision="fp32"), 0
     )
-    expected = list(general([pictures_of(family, *pair) for pair in enumerate(COUNTS)]))
+    expected = [
+        one for [one] in general([pictures_of(family, *pair) for pair in enumerate(COUNTS)])
+    ]
     assert list(generate_captions(model, clips, SHORT)) == expected
     assert len(set(expected)) > 1
 

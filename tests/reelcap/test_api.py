@@ -104,7 +104,7 @@ def test_a_call_ends_its_own_ray_and_joins_the_users(shapes, tmp_path):
 
 def test_caption_takes_scenes_segments_and_bytes(tiny_model, tmp_path):
     write_video(film := tmp_path / "film.mp4", [scene(n // 20) for n in range(60)], 10)
-    scenes = reelcap.caption(tiny_model, film, scenes=True)
+    scenes = reelcap.caption(tiny_model, film, scenes=True, settings=["scenes.join=false"])
     assert [(row["start"], row["end"]) for row in scenes] == [(0, 2), (2, 4), (4, 6)]
     data = film.read_bytes()
     videos = [film, data, reelcap.Segment(film, 2, 4), reelcap.Segment(data, 4), b"no video"]
@@ -112,7 +112,7 @@ def test_caption_takes_scenes_segments_and_bytes(tiny_model, tmp_path):
     assert mixed.captions[1:] == [mixed.captions[0], *scenes.captions[1:], None]
     assert mixed[4]["error"].startswith("<bytes 4> can't be read") and mixed.has_failures
     assert (tmp_path / "out.csv").read_text().splitlines()[4].startswith("<bytes 3>,4.0,,")
-    model = reelcap.load(tiny_model)
+    model = reelcap.load(tiny_model, "scenes.join=false")
     assert model.caption_rows(videos) == mixed.rows
     assert model.caption(data, scenes=True) == scenes.captions
     part = model.caption_rows(reelcap.Segment(film, 1, 3), scenes=True)

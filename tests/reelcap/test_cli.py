@@ -78,7 +78,9 @@ def test_the_dashboard_serves_on_loopback(tmp_path):
         assert "another --port" in reelcap("ui", "--port", port, status=2).stderr
     (tmp_path / "current").mkdir()
     arguments = command("ui", "--port", port)
-    server = subprocess.Popen(arguments, cwd=tmp_path / "current", start_new_session=True)
+    with (tmp_path / "log").open("w") as log:
+        options = {"cwd": tmp_path / "current", "stderr": log, "start_new_session": True}
+        server = subprocess.Popen(arguments, **options)
     opener, page = urllib.request.build_opener(urllib.request.ProxyHandler({})), ""
     try:
         while not page and server.poll() is None:
@@ -86,6 +88,8 @@ def test_the_dashboard_serves_on_loopback(tmp_path):
             with contextlib.suppress(OSError):
                 page = opener.open(f"http://127.0.0.1:{port}/").read().decode()
         assert "MLflow" in page
+        runs = f":{port}/#/experiments/1/runs?workflowType=machine_learning"
+        assert runs in (tmp_path / "log").read_text()
         family = [psutil.Process(server.pid), *psutil.Process(server.pid).children(recursive=True)]
         assert {found.laddr.ip for p in family for found in p.net_connections()} == {"127.0.0.1"}
     finally:

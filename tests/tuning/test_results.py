@@ -3,12 +3,15 @@ import pytest
 from PIL import Image
 from scipy import stats
 
+from components.io.markup import PaperTable, Table, latex, markdown
+from tests.helpers import compiled_latex
+from tuning import plots
 from tuning.columns import Columns, Published
 from tuning.ledger import Trial
 from tuning.plots import write_plots
 from tuning.ranking import best_trial, ranked
 from tuning.study import Range, Study
-from tuning.tables import Table, for_people, for_programs, latex, markdown
+from tuning.tables import for_paper, for_people, for_programs
 
 METRICS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")
 
@@ -98,10 +101,36 @@ def test_text_stays_text_in_markdown_and_latex():
         "| a_b | 1 | 2 | 3 | 4 | 5 | note |",
         r"| \[x\] \| \<b\> \$y\$ 5% \\ | 1.0 ± 0.1 | 2 | 3 | 4 | 5 | \_z\_ |",
     ]
-    assert latex(table).splitlines()[4] == (
+    assert markdown(Table([":smile: $x$"], []), entities=True).startswith(
+        "| &#58;smile&#58; &#36;x&#36; |"
+    )
+    assert latex(PaperTable(table, 1, (), (), "")).splitlines()[5] == (
         r"{[}x{]} \textbar{} \textless{}b\textgreater{} \$y\$ 5\% \textbackslash{}"
         r" & 1.0 $\pm$ 0.1 & 2 & 3 & 4 & 5 & \_z\_ \\"
     )
+
+
+def test_a_papers_table_has_the_best_in_bold_and_no_notes_and_compiles(tmp_path):
+    trials = [*seeds([40, 41], x="λ_1 & 5% ≥ $x$"), *seeds([20, 20.5], x="*[b]")]
+    trials += [trial(39, test=99, x="é", seed=0), trial(50, status="stopped", x="cut", seed=0)]
+    text = latex(for_paper(ranked(trials)))
+    best, on_test, worse, stopped = (line.split(" & ") for line in text.splitlines()[5:9])
+    assert best[-5] == r"\textbf{40.5 $\pm$ 0.7}" and "textbf" not in best[-1]
+    assert on_test[1:3] == ["39.0", r"\textbf{99.0}"] and "dagger" in worse[1]
+    assert stopped[1:3] == ["--", "--"] and "note" not in text and "noise" not in text
+    assert compiled_latex(text, tmp_path).startswith(b"%PDF")
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("word", ["猫が走る", "\U000e0100\U00016fe0"], ids=["japanese", "no font"])
+def test_plots_have_no_empty_panel_and_no_missing_letters(tmp_path, monkeypatch, word):
+    drawn, draw = [], plots._map
+    monkeypatch.setattr(plots, "_map", lambda *given: drawn.append(given[-1]) or draw(*given))
+    trials = [trial(n, x=x, y=n, fold="1/2") for x in (word, "b") for n in (1, 2)]
+    for each in trials:
+        each.scores = None
+    write_plots(Study(word, {}, {"x": [word, "b"], "y": [1, 2]}), ranked(trials), tmp_path)
+    assert drawn == ["val"]
 
 
 @pytest.mark.parametrize("first", [[0.001, 0.1], Range(0.0001, 1.0, True)], ids=["grid", "search"])

@@ -46,7 +46,7 @@ def test_altered_captions_are_made_again(tiny_model, shapes, home):
     right = caption(tiny_model, [shapes / "videos"])
     [part] = home.glob("captions/*/part-*")
     rows = pq.read_table(part)
-    altered = rows.set_column(2, "caption", pa.array(["wrong"] * len(rows)))
+    altered = rows.set_column(2, "result", pa.array(['{"caption": "wrong"}'] * len(rows)))
     pq.write_table(altered, part)
     assert caption(tiny_model, [shapes / "videos"]) == right
 

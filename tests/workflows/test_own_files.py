@@ -47,6 +47,9 @@ def test_segments_of_a_long_video_train_a_model_that_writes_subtitles(tmp_path, 
 
     (folder / "broken.mp4").write_text("no video")
     short = ["scenes.shortest_seconds=0.5", "scenes.longest_seconds=1"]
+    joined = caption(model, [video], None, short, scenes=True)
+    assert [(r["start"], r["end"]) for r in joined] == [(0, 2), (2, 4), (4, 6)]
+    short.append("scenes.join=false")
     failed, *rows = caption(model, [folder], tmp_path / "a.parquet", short, scenes=True)
     assert "broken.mp4" in failed["error"] and len(rows) == 6
     assert pq.read_table(tmp_path / "a.parquet")["start"].to_pylist() == [None, *range(6)]

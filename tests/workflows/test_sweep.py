@@ -98,13 +98,24 @@ def test_mlflow_holds_nested_runs_tables_plots_galleries_and_the_best_model(
     grid, shapes, shared_home
 ):
     result, _ = grid
-    runs = {run.info.run_name: run for run in children(result)}
+    runs = {run.data.tags["reelcap.values"]: run for run in children(result)}
+    assert runs["rate=fast, beam=2, seed=0"].info.run_name.endswith(": fast, 2, seed 0")
     assert len(runs) == 12 and runs["rate==wild <b>, beam=1, seed=0"].info.status == "FAILED"
     own = client().list_artifacts(runs["rate=fast, beam=2, seed=0"].info.run_id)
     assert "gallery.html" in [file.path for file in own]
     files = {file.path for file in client().list_artifacts(result["run_id"])}
     assert files >= {"table.csv", "table.md", "table.tex", "plot_rate.png", "heat_map.png"}
     parent = client().get_run(result["run_id"])
+    assert parent.data.metrics["best_val_CIDEr"] == result["rows"][0]["val CIDEr"]
+    description = parent.data.tags["mlflow.note.content"]
+    assert (
+        "ranked by validation" in description
+        and f"/runs/{result['best']['run_id']})" in description
+    )
+    version = client().get_model_version(*result["best"]["model_uri"].split("/")[1:])
+    assert version.tags["dataset"] == str(shapes)
+    assert version.tags["val_CIDEr"] == f"{result['best']['val_scores']['CIDEr']:.1f}"
+    assert f"reelcap caption {result['best']['model_uri']} " in version.description
     table = client().load_table(parent.info.experiment_id, "table.json", [result["run_id"]])
     expected = [(row["decode.beam"], round(row["val CIDEr"], 3)) for row in result["rows"][:4]]
     assert table[["beam", "val CIDEr"]].values[:4] == pytest.approx(np.array(expected))
@@ -218,7 +229,9 @@ def test_a_killed_sweep_resumes_with_nothing_redone_or_doubled(
     assert [trial["status"] for trial in after.values()] == ["finished"] * 6
     assert all(after[seed]["seconds"] == trial["seconds"] for seed, trial in before.items())
     runs = Counter((run.info.run_name, run.info.status) for run in every_run())
-    assert runs == {(name, "FINISHED"): 1 for name in ["mine", *(f"seed={n}" for n in range(6))]}
+    assert runs == {
+        (name, "FINISHED"): 1 for name in ["mine", *(f"{n + 1}: seed {n}" for n in range(6))]
+    }
     assert not list(Path(tmp_path / "home/sweeps").glob("*/trainings"))
 
 

@@ -1,5 +1,8 @@
 """Captioning as a last stage after extraction."""
 
+from collections.abc import Iterator
+
+from components.data.candidate import Candidate
 from components.data.loaded_clips import FeatureMemory, LoadedClips, StreamTable
 from components.extractors.stages import VideoJob
 from components.hardware.devices import best_device
@@ -7,8 +10,9 @@ from components.model_folder.saved_model import SavedModel
 
 
 class CaptionStage:
-    def __init__(self, saved: SavedModel) -> None:
-        self._saved = saved
+    def __init__(self, saved: SavedModel, top: int | None, kept: str | None) -> None:
+        """With `top`, so many captions are ranked. Only the `kept` stream's features go on."""
+        self._saved, self._top, self._kept = saved, top, kept
         saved.model.to(best_device())
 
     def __call__(self, jobs: list[VideoJob]) -> list[VideoJob]:
@@ -20,6 +24,12 @@ class CaptionStage:
             }
             clips = LoadedClips([str(job.footage) for job in good], streams)
             self._saved.require_widths(clips.widths, "its network")
-            for job, caption in zip(good, self._saved.captions(clips), strict=True):
-                job.caption, job.features = caption, {}
+            for job, captions in zip(good, self._captions(clips), strict=True):
+                job.captions = captions
+                job.features = {self._kept: job.features[self._kept]} if self._kept else {}
         return jobs
+
+    def _captions(self, clips: LoadedClips) -> Iterator[list[Candidate]]:
+        if self._top:
+            return self._saved.candidates(clips, self._top)
+        return ([Candidate(caption, 0.0)] for caption in self._saved.captions(clips))

@@ -10,19 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from components.base.errors import InputError, VideoError
-from components.base.lazy import lazy_imports
 from components.data.scene_rule import SceneRule
 from components.data.span import WHOLE, Footage, Span
 from components.io.locations import BucketPath, Location
 from components.media.discover import expand_videos
-from components.settings.base import Settings
-from components.settings.trees import Tree
-from components.settings.validation import validate
-from workflows.features.video_processes import on_each_video
-
-with lazy_imports():
-    from components.keyframes.scenes import find_scenes
-
+from workflows.features.scenes import scenes_of
 
 AnyPath = str | os.PathLike[str] | BucketPath
 
@@ -46,19 +38,22 @@ class Wanted:
     labels: dict[Location, str]  # for the temporary files that hold bytes
     results: dict[Footage, dict[str, Any]] = field(default_factory=dict)  # by absolute path
     is_timed: bool = False  # whether its table has a start and an end
+    joins: bool = False  # whether neighbouring scenes with the same caption share a row
+
+    def without_results(self) -> list[Footage]:
+        """Returns what is left to caption, by absolute path."""
+        return [f for f in map(Footage.absolute, self.footage) if f not in self.results]
 
     def rows(self) -> list[dict[str, Any]]:
         """Returns a row for each piece of footage that has a result."""
         pairs = ((footage, self.results.get(footage.absolute())) for footage in self.footage)
-        return [self._row(footage, result) for footage, result in pairs if result]
+        rows = [self._row(footage, result) for footage, result in pairs if result]
+        return _joined(rows) if self.joins else rows
 
-    def cut_into_scenes(self, rule: SceneRule) -> None:
+    def cut_into_scenes(self, rule: SceneRule, remembers: bool = False) -> None:
         """A video that can't be cut stays whole, with its error as its result."""
-        found = on_each_video(
-            lambda file, threads: find_scenes(file, rule, threads),
-            [footage.video for footage in self.footage],
-            "Cutting",
-        )
+        found = scenes_of((footage.video for footage in self.footage), rule, remembers)
+        self.joins = rule.join
         whole, self.footage, self.is_timed = self.footage, [], True
         for footage in whole:
             if isinstance(scenes := found[footage.video], VideoError):
@@ -73,7 +68,8 @@ class Wanted:
             {"start": span.start, "end": span.end if span.end < math.inf else None} if span else {}
         )
         if label := self.labels.get(video):
-            result = {key: text.replace(str(video), label) for key, text in result.items()}
+            problems = result.keys() & {"error", "warning"}
+            result = result | {key: result[key].replace(str(video), label) for key in problems}
         return {"video": label or str(video)} | times | result
 
 
@@ -103,16 +99,22 @@ def wanted_footage(videos: Video | Iterable[Video]) -> Iterator[Wanted]:
         yield wanted
 
 
-def scene_rule(changes: Tree, scenes: bool) -> SceneRule | None:
-    """Returns how to cut, from the overrides under `scenes`, or None if nothing is to be cut."""
-    if changes and not scenes:
-        raise InputError("overrides: scenes.* means nothing without --scenes. Add that flag.")
-    return validate(_Overrides, changes, "overrides").scenes if scenes else None
-
-
-@dataclass(frozen=True)
-class _Overrides(Settings):
-    scenes: SceneRule = SceneRule()
+def _joined(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A joined row has the lowest `match` of its scenes, and otherwise what the first has."""
+    joined: list[dict[str, Any]] = []
+    for row in rows:
+        last = joined[-1] if joined else {}
+        goes_on = last.get("video") == row["video"] and last.get("end") == row.get("start", -1)
+        if goes_on and "caption" in row and last.get("caption") == row["caption"]:
+            lowest = (
+                {"match": min(r["match"] for r in (last, row))}
+                if "match" in row.keys() & last
+                else {}
+            )
+            joined[-1] = row | last | {"end": row["end"]} | lowest
+        else:
+            joined.append(row)
+    return joined
 
 
 def _span(segment: Segment) -> Span:

@@ -30,15 +30,24 @@ with lazy_imports():
     from components.model_folder.saved_model import SavedModel
 
 
+_MOST_CANDIDATES = 64
+
+
 def open_model(
     reference: str | Location,
     changes: Tree,
     set_name: str | None = None,
     clips: Sequence[Clip] = (),
+    top: int | None = None,
 ) -> "SavedModel | PictureModel":
-    """The changes say how it decodes and picks frames. The clips are the dataset's, if any."""
+    """The changes say how it decodes and picks frames. The clips are the dataset's, if any.
+
+    `top` is the number of captions that will be asked of it for each video.
+    """
+    if top is not None and not 1 <= top <= _MOST_CANDIDATES:
+        raise InputError(f"--top is {top}. Give a number from 1 to {_MOST_CANDIDATES}.")
     if is_pretrained(reference):
-        return open_pretrained(str(reference), changes, set_name)
+        return open_pretrained(str(reference), changes, set_name, top)
     feature_changes, changes = split_overrides(changes, *FEATURE_KEYS)
     recipe_changes, others = split_overrides(changes, "decode", "seed", "prompt")
     if others:

@@ -9,6 +9,7 @@ from PIL import Image
 from components.base.errors import VideoError
 from components.data.frame_rule import FrameRule
 from components.data.span import Span
+from components.decoding.consensus import ranked_texts
 from components.extractors.inputs import Inputs
 from components.extractors.pictures import shrunk
 from components.extractors.stages import FrameStage, VideoJob
@@ -35,7 +36,7 @@ class AskingStage:
             if isinstance(answer, VideoError):
                 job.error = f"{job.footage}: {answer} Run the same command again."
             else:
-                job.caption = answer
+                job.captions = ranked_texts(answer)
         return jobs
 
 

@@ -37,6 +37,7 @@ with lazy_imports():
 
 
 METHOD = "vlm"
+_DRAWS_PER_CANDIDATE = 2
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _MODEL_FIELDS = ("model.network", "model.revision", "model.style", "model.prompt")
 
@@ -71,11 +72,13 @@ def is_pretrained(reference: str | Location) -> bool:
 
 
 def open_pretrained(
-    reference: str, changes: Tree, set_name: str | None
+    reference: str, changes: Tree, set_name: str | None, top: int | None = None
 ) -> "SavedModel | PictureModel":
     recipe, features = _settings(reference, changes, set_name)
     config: Any = recipe.model
     decode: Any = recipe.decode
+    if top and not decode.samples:  # a model that is shown frames is ranked only by consensus
+        decode = replace(decode, samples=_DRAWS_PER_CANDIDATE * top)
     settings = config.request, decode, recipe.seed
     if is_address(reference):
         if recipe.decode.beam > 1:

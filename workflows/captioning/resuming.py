@@ -1,4 +1,4 @@
-"""Captioning that continues where it stopped, and writes its table as it goes."""
+"""Captioning that continues where it stopped, and writes its files as it goes."""
 
 import time
 from collections.abc import Generator
@@ -8,13 +8,12 @@ from typing import Any
 from components.base.lazy import lazy_imports
 from components.base.progress import note
 from components.data.span import Footage
-from components.datasets.caption_table import COLUMNS, TIMED_COLUMNS
-from components.io.tables import SUBTITLES, write_table
 from infra.ray.sharing import require_shared_home
 from infra.stores import parts
-from infra.stores.caption_store import CaptionStore
-from infra.stores.outputs import Coverage, Output
+from infra.stores.clip_cache import ClipCache
 from workflows.captioning.inputs import Wanted
+from workflows.captioning.sidecars import Sidecars
+from workflows.captioning.table_file import TableFile
 from workflows.features.video_keys import video_keys
 
 with lazy_imports():
@@ -24,61 +23,46 @@ with lazy_imports():
 _WORK_PER_REWRITE = 20  # so that rewriting a long table takes at most a twentieth of the time
 
 
-def caption_all(captioner: "VideoCaptioner", wanted: Wanted, output: Output | None) -> None:
-    """Fills in `wanted.results`."""
+def caption_all(
+    captioner: "VideoCaptioner",
+    wanted: Wanted,
+    table: TableFile | None = None,
+    sidecars: Sidecars | None = None,
+) -> None:
+    """Fills in `wanted.results`. The table is left as unfinished, for the caller to write last."""
     due = time.monotonic() + parts.PART_SECONDS
     try:
-        with closing(_fresh_results(captioner, wanted)) as fresh:
-            for footage, result in fresh:
-                wanted.results[footage] = result
-                if (now := time.monotonic()) > due:
-                    _write(output, wanted, is_finished=False)
+        with closing(_missing_results(captioner, wanted)) as missing:
+            for footage, result in missing:
+                wanted.results[footage] = sidecars.written(footage, result) if sidecars else result
+                if table and (now := time.monotonic()) > due:
+                    table.write(is_finished=False)
                     due = now + max(
                         parts.PART_SECONDS, _WORK_PER_REWRITE * (time.monotonic() - now)
                     )
     except BaseException:
-        _write(output, wanted, is_finished=False)
+        if table:
+            table.write(is_finished=False)
         raise
-    _write(output, wanted, is_finished=True)
 
 
-def _fresh_results(
+def _missing_results(
     captioner: "VideoCaptioner", wanted: Wanted
 ) -> Generator[tuple[Footage, dict[str, Any]]]:
-    """Puts what is known already in `wanted.results`; yields the rest, and stores its captions."""
-    results = wanted.results
-    absolute = map(Footage.absolute, wanted.footage)
-    keys, errors = video_keys(left := [footage for footage in absolute if footage not in results])
-    results |= {footage: {"error": error} for footage, error in errors.items()}
+    """Yields those of earlier runs, and then new ones, whose captions it stores."""
+    keys, errors = video_keys(left := wanted.without_results())
+    yield from ((footage, {"error": error}) for footage, error in errors.items())
     if len(left) < 2 or wanted.labels:  # there is nothing to continue, or no lasting name for it
         yield from captioner.results(keys, False)
         return
     require_shared_home()
-    store = CaptionStore(captioner.key())
-    stored = store.read()
+    cache = ClipCache("captions", captioner.key())
+    stored = cache.read(set(keys.values()))
     if earlier := {footage: stored[key] for footage, key in keys.items() if key in stored}:
         note(f"{len(earlier)} of {len(keys)} captions are from an earlier run.")
-    results |= earlier
-    with closing(parts.PartWriter(store.append)) as writer:
-        for footage, result in captioner.results([f for f in keys if f not in results], True):
+    yield from earlier.items()
+    with closing(parts.PartWriter(cache.append)) as writer:
+        for footage, result in captioner.results([f for f in keys if f not in earlier], True):
             if "caption" in result:
                 writer.add(keys[footage], result)
             yield footage, result
-
-
-def _write(output: Output | None, wanted: Wanted, is_finished: bool) -> None:
-    if not (output and wanted.results):
-        return
-    outcomes = [(f.video, wanted.results.get(f.absolute(), {})) for f in wanted.footage]
-    coverage = Coverage.from_videos(
-        (video for video, row in outcomes if "caption" in row),
-        (video for video, row in outcomes if "error" in row),
-        is_finished,
-    )
-    if output.is_at_risk(coverage):
-        if is_finished:
-            output.note_kept()
-    elif coverage.done or output.path.suffix.lower() not in SUBTITLES:
-        with output.written(coverage) as draft:
-            columns = TIMED_COLUMNS if wanted.is_timed else COLUMNS
-            write_table(wanted.rows(), columns, draft, output.path.suffix)

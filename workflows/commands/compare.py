@@ -12,18 +12,30 @@ from components.datasets.predictions import Prediction, predictions_in, read_pre
 from components.io.locations import Location, location
 from components.metrics.significance import intervals, p_values
 from infra.home import is_run_id
+from infra.stores.outputs import Coverage
 from workflows.config.datasets import read_references
+from workflows.review.report_files import ReportFiles
 from workflows.review.split_scorer import SplitScorer
 
 with lazy_imports():
     from infra.tracking.runs import read_document, reelcap_version_of
+    from workflows.review.comparison import comparison_writers
+
+
+_FILES = ("table.csv", "table.md", "table.tex", "gallery.html")
 
 
 def compare(
-    names: Sequence[str], source: Location, split: str | None = None, subset: bool = False
+    names: Sequence[str],
+    source: Location,
+    split: str | None = None,
+    subset: bool = False,
+    out: Location | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     if len(names) < 2:
         raise InputError("There is nothing to compare. Name two or more runs or prediction files.")
+    report_files = ReportFiles(out, _FILES, overwrite) if out else None
     files = [location(name) for name in names if not _is_run(name)]
     dataset = read_references(source, files, any(map(_is_from_first_release, names)))
     split, matched = match_predictions(dataset, split, [(n, _read(n, split)) for n in names])
@@ -51,7 +63,15 @@ def compare(
         row["gains"] = scorer.defined({m: value - base[m] for m, value in result.corpus().items()})
         row["gain_intervals"] = scorer.defined(intervals(result, measured[0]))
         row["p_values"] = scorer.defined(p_values(result, measured[0]))
-    return {"rows": rows} | scorer.context()
+    report = {"rows": rows} | scorer.context()
+    if not report_files:
+        return report | {"files": []}
+    cider = [
+        [scorer.defined({"CIDEr": score})["CIDEr"] for score in own.per_clip()["CIDEr"].tolist()]
+        for own in measured
+    ]
+    writers = comparison_writers(report, clips, captions, cider)
+    return report | {"files": report_files.write(writers, Coverage.from_videos((), ()))}
 
 
 def _is_run(name: str) -> bool:

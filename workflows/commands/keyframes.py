@@ -8,6 +8,7 @@ from typing import Any
 from components.base.errors import InputError, VideoError
 from components.base.lazy import lazy_imports
 from components.data.frame_rule import FrameRule
+from components.data.span import Footage
 from components.io.locations import Location
 from components.keyframes.picking import PickedFrames
 from components.keyframes.selection import Moment
@@ -42,12 +43,13 @@ def keyframes(
         _check_sheet(sheet, len(videos))
         output = Output(sheet, overwrite)
 
-    def pick(video: Path, threads: int) -> tuple[list[Moment], str | None, Any]:
+    def pick(video: Path, _span: object, threads: int) -> tuple[list[Moment], str | None, Any]:
         picked = PickedFrames(video, rule, "picked" if sheet else "none", threads)
         strip = draw_strip(video.name, picked) if sheet else None
         return picked.selection.moments, picked.findings.warning(), strip
 
-    found, strips = on_each_video(pick, videos, "Keyframes"), []
+    done = on_each_video(pick, map(Footage, videos), "Keyframes")
+    found, strips = {footage.video: result for footage, result in done}, []
     rows: list[dict[str, Any]] = []
     for video in videos:
         if isinstance(result := found[video], VideoError):

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from components.base.errors import InputError, name_some
 from components.base.progress import note
-from components.data.clips import Dataset, Reading
+from components.data.clips import Clip, Dataset, Reading
 from components.datasets.caption_table import is_caption_table
+from components.datasets.layout import NoAnnotationsError
 from components.datasets.loading import load_dataset
 from components.io.locations import Location, real_path
+from components.media.discover import expand_videos
 from infra.stores.outputs import is_own_output
 
 
@@ -37,6 +39,25 @@ def read_references(
         )
     _note_models_captions(_announced(dataset))
     return dataset
+
+
+def read_any_captions(source: Location) -> Dataset:
+    """Reads a dataset for a job that scores no model, so that a model's captions will do."""
+    try:
+        return _announced(load_dataset(source, is_own_output))
+    except NoAnnotationsError as error:
+        if not error.outputs:
+            raise
+        newest = max(error.outputs, key=lambda path: path.stat().st_mtime_ns)
+        return _announced(load_dataset(newest))
+
+
+def unlabelled(source: Location) -> Dataset:
+    """Returns a folder's videos, or one video, as clips without captions."""
+    if not source.exists():
+        raise InputError(f"{source} does not exist. Name a video, or a folder of them.")
+    clips = (Clip(str(video), real_path(video), "test", ()) for video in expand_videos([source]))
+    return Dataset(source, (), tuple(clips), False, (), ())
 
 
 def annotation_files(dataset: Dataset) -> dict[str, list[str]]:
@@ -74,6 +95,9 @@ def _announced(dataset: Dataset) -> Dataset:
 
 
 def _note_models_captions(dataset: Dataset) -> None:
-    for path in dataset.files:
-        if is_caption_table(path) or is_own_output(path):
-            note(f"{path} comes from `reelcap caption`, so scores show agreement with that model.")
+    if own := [str(p) for p in dataset.files if is_caption_table(p) or is_own_output(p)]:
+        verb = "come" if own[1:] else "comes"
+        note(
+            f"{name_some(own, 3)} {verb} from `reelcap caption`, "
+            "so scores show agreement with that model."
+        )

@@ -24,12 +24,13 @@ class Pipeline[T]:
             yield from batch
 
     @cached_property
-    def _stages(self) -> list[Stage[T]]:
+    def stages(self) -> list[Stage[T]]:
+        """Those that run in this process. They are loaded when first asked for."""
         return [make() for make in self._factories]
 
     def _in_process(self, items: Sequence[T]) -> Iterator[list[T]]:
         for batch in self._batches(items, best_device().type == "cuda"):
-            for stage in self._stages:
+            for stage in self.stages:
                 batch = stage(batch)
             yield batch
 

@@ -13,6 +13,7 @@ from components.data.feature_set import FeatureSet
 from components.data.span import Footage
 from components.model_folder.trained_on import Identity, video_marks
 from infra.stores.feature_store import Entry, read_entries
+from infra.stores.outputs import Coverage
 
 with lazy_imports():
     from components.data.loaded_clips import FeatureMemory, LoadedClips, StreamTable
@@ -30,6 +31,11 @@ class ExtractionReport:
     missing: list[str] = field(default_factory=list)  # clip ids
     errors: dict[Footage, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)  # of damaged videos, as they are extracted
+
+    def coverage(self, done: Sequence[Clip]) -> Coverage:
+        """Returns how much of its work a run did, given the clips that it has results for."""
+        videos = (clip.video for clip in done if clip.video)
+        return Coverage.from_videos(videos, (footage.video for footage in self.errors))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -105,6 +111,11 @@ class StoredDataset:
     features: FeatureSet
     splits: dict[str, StoredClips]
     report: ExtractionReport
+
+    @property
+    def clips(self) -> list[Clip]:
+        """Those of all splits, one split after the other."""
+        return [clip for split in self.splits.values() for clip in split.clips]
 
     def require(self, split: str) -> StoredClips:
         if not self.splits[split]:

@@ -50,6 +50,9 @@ class VideoPipeline:
         frames = max([features.frames.count, *own]) * (1 + features.augment)
         return cls([*stages, *then], frames, networks)
 
+    def load(self) -> None:
+        _ = self._pipeline.stages
+
     def run(self, jobs: Sequence[VideoJob], allow_ray: bool = True) -> Iterator[VideoJob]:
         """Yields each job with its features or its error, in any order."""
         if any(job.span for job in jobs):  # so that each segment goes on from the one before it

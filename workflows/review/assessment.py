@@ -43,7 +43,9 @@ def assess(saved: SavedModel, data: StoredDataset, metrics: Sequence[str]) -> As
             note(str(error))
             continue
         reports[split] = scored.report
-        gallery = gallery or gallery_page(saved, scored.stored.clips, scored.clips, scored.report)
+        gallery = gallery or gallery_page(
+            saved, scored.stored.clips, scored.clips, scored.report, data.splits["train"].clips
+        )
     return Assessment(reports, gallery)
 
 

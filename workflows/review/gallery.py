@@ -1,111 +1,79 @@
-"""A run's gallery: one page, without scripts, of its best and worst clips and then the rest."""
+"""A model's gallery: its caption of every scored clip, and what it looked at."""
 
-import base64
-import functools
-import io
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import jinja2
 import torch
-from PIL import Image
 
-from components.base.errors import InputError, VideoError
+from components.data.batch import Batch
 from components.data.clips import Clip
-from components.data.frame_rule import FrameRule
 from components.data.loaded_clips import LoadedClips
-from components.data.span import Footage, Span
-from components.io.files import fingerprint
-from components.keyframes.picking import PickedFrames, even_indices
-from components.media.guard import Guarded
+from components.decoding.neighbours import kept_rows
 from components.model_folder.saved_model import SavedModel
+from workflows.review.page import Card, clips_page
 
-CLIPS_AT_EACH_END = 10
-MOST_LISTED = 5000
-_MOST_FRAMES, _THUMBNAIL = 8, (176, 104)
-
-
-class _Thumbnail(NamedTuple):
-    seconds: float
-    jpeg: str  # in base 64
+EXPLAINED_AT_EACH_END = 100  # each costs a pass through the model
+_SHOWN_NEIGHBOURS = 3
 
 
 def gallery_page(
-    saved: SavedModel, table: Sequence[Clip], clips: LoadedClips, report: dict[str, Any]
+    saved: SavedModel,
+    table: Sequence[Clip],
+    clips: LoadedClips,
+    report: dict[str, Any],
+    training: Sequence[Clip] = (),
 ) -> str:
-    rows = report["captions"]
-    order = sorted(range(len(rows)), key=lambda row: -(rows[row]["CIDEr"] or 0))
-    ends = min(CLIPS_AT_EACH_END, (len(order) + 1) // 2)
-    best, rest, worst = order[:ends], order[ends:-ends], order[ends:][::-1][:ends]
-
-    def card(row: int) -> dict[str, Any]:
-        shown = _frames(table[row].footage, saved.features.frames)
-        return dict(rows[row]) | shown | _explained(saved, clips, row, rows[row]["caption"])
-
-    return _template().render(
-        title=f"{saved.recipe.method} on {saved.features.name}",
-        report=report,
-        sections={"Best": list(map(card, best)), "Worst": list(map(card, worst))},
-        rest=[rows[row] for row in rest[:MOST_LISTED]],
-        unlisted=len(rest[MOST_LISTED:]),
-    )
+    """With the clips that it was trained on, a model that keeps neighbours shows the nearest."""
+    cards, clips = _cards(table, report), saved.with_muted(clips)
+    order = sorted(range(len(cards)), key=lambda row: cards[row].score)
+    with torch.inference_mode():
+        for row in {*order[:EXPLAINED_AT_EACH_END], *order[-EXPLAINED_AT_EACH_END:]}:
+            clip, caption = clips.batch([row]), report["captions"][row]["caption"]
+            explanation = _explained(saved, clip, caption) | _neighbours(saved, clip, training)
+            cards[row] = cards[row]._replace(explanation=explanation)
+    title = f"{saved.recipe.method} on {saved.features.name}"
+    return clips_page(title, _summary(report), "CIDEr", cards, rule=saved.features.frames)
 
 
-def _explained(saved: SavedModel, clips: LoadedClips, row: int, caption: str) -> dict[str, Any]:
+def plain_gallery_page(title: str, table: Sequence[Clip], report: dict[str, Any]) -> str:
+    """It is for a model that can't say what it looked at."""
+    return clips_page(title, _summary(report), "CIDEr", _cards(table, report))
+
+
+def _cards(table: Sequence[Clip], report: dict[str, Any]) -> list[Card]:
+    return [
+        Card(clip, [{"caption": row["caption"], "score": row["CIDEr"]}], row["references"])
+        for clip, row in zip(table, report["captions"], strict=True)
+    ]
+
+
+def _summary(report: dict[str, Any]) -> str:
+    score = "undefined" if (cider := report["scores"]["CIDEr"]) is None else f"{cider:.1f}"
+    return f"CIDEr {score} on {report['clips']} {report['split']} clips."
+
+
+def _explained(saved: SavedModel, clip: Batch, caption: str) -> dict[str, Any]:
     tokenizer = saved.model.tokenizer
     if not (tokens := tokenizer.encode(caption)):
         return {}
-    with torch.inference_mode():
-        attention, draft, retrieved = saved.model.explain(
-            clips.batch([row]), tokens, saved.recipe.decode
-        )
-    weights = torch.cat([part.weights for part in attention.values()], 1) if attention else None
-    words = [tokenizer.decode([token]) for token in tokens]
-    return {
-        "draft": draft,
-        "retrieved": retrieved,
-        "streams": {
-            n: part.seconds or [None] * part.weights.shape[1] for n, part in attention.items()
-        },
-        "attention": [] if weights is None else list(zip(words, weights.tolist(), strict=True)),
-        "strongest": 1 if weights is None else float(weights.max()),
-    }
+    attention, draft, retrieved = saved.model.explain(clip, tokens, saved.recipe.decode)
+    matches = [(sentence, f"{weight:.2f}") for sentence, weight in retrieved]
+    explanation: dict[str, Any] = {"draft": draft, "retrieved": matches or None}
+    if attention:
+        weights = torch.cat([part.weights for part in attention.values()], 1).double()
+        words = (tokenizer.decode([token]) for token in tokens)
+        explanation["attention"] = list(zip(words, weights.round(decimals=3).tolist(), strict=True))
+        explanation["streams"] = [
+            (name, [round(s, 1) for s in seconds] if seconds else [None] * part.shape[1])
+            for name, (part, seconds) in attention.items()
+        ]
+    return explanation
 
 
-def _frames(footage: Footage | None, rule: FrameRule) -> dict[str, Any]:
-    if footage is None:
-        return {"problem": "There is no video file."}
-    try:
-        return {"frames": _thumbnails(footage, fingerprint(footage.video), rule)}
-    except (OSError, InputError) as error:  # with imported features, nothing has read it before
-        return {"problem": VideoError.describe(footage.video, error)}
-
-
-@functools.lru_cache(maxsize=512)  # a sweep's trials mostly agree on the best and the worst
-def _thumbnails(footage: Footage, _fingerprint: str, rule: FrameRule) -> list[_Thumbnail]:
-    return _decoder()(footage.video, rule, footage.span)
-
-
-@functools.cache
-def _decoder() -> Guarded[list[_Thumbnail]]:
-    return Guarded(_draw_thumbnails)
-
-
-def _draw_thumbnails(video: Path, rule: FrameRule, span: Span | None) -> list[_Thumbnail]:
-    picked, thumbnails = PickedFrames(video, rule, span=span), []
-    moments = sorted(set(picked.selection.moments))
-    moments = [moments[n] for n in even_indices(len(moments), min(len(moments), _MOST_FRAMES))]
-    for moment, picture in zip(moments, picked.pictures(m.frame for m in moments), strict=True):
-        image, file = Image.fromarray(picture), io.BytesIO()
-        image.thumbnail(_THUMBNAIL)
-        image.save(file, "JPEG")
-        thumbnails.append(_Thumbnail(moment.seconds, base64.b64encode(file.getvalue()).decode()))
-    return thumbnails
-
-
-@functools.cache
-def _template() -> jinja2.Template:
-    text = Path(__file__).with_name("gallery.html").read_text(encoding="utf-8")
-    pages = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return pages.from_string(text)
+def _neighbours(saved: SavedModel, clip: Batch, training: Sequence[Clip]) -> dict[str, Any]:
+    if not (training and (neighbours := saved.model.neighbours)):
+        return {}
+    rows = kept_rows(len(training), len(neighbours.keys))
+    cosines, places = neighbours.cosines(clip)[0].topk(min(len(rows), _SHOWN_NEIGHBOURS))
+    nearest = zip((training[rows[n]] for n in places.tolist()), cosines.tolist(), strict=True)
+    return {"neighbours": [(c.captions[0], f"{c.id}, cosine {cos:.2f}") for c, cos in nearest]}

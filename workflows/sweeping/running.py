@@ -1,14 +1,12 @@
 """One sweep, from its plan to its MLflow runs and its tables."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from components.base.errors import InputError
 from components.base.progress import note, progress
 from components.io.locations import Location
-from components.io.transfer import remove_folder, written_folder
-from components.model_folder.folder import copy_model, is_model_folder
+from components.io.transfer import remove_folder
 from infra.home import home
 from infra.locks import exclusively
 from infra.ray import budget, cluster
@@ -16,15 +14,14 @@ from infra.ray.runtime import start_ray
 from infra.ray.sharing import require_shared_state
 from infra.tracking.runs import KeyedRuns, Run, require_tracking
 from tuning.ledger import Trial
-from tuning.plots import write_plots
-from tuning.ranking import Row, best_trial, ranked
+from tuning.ranking import best_trial, ranked
 from tuning.runner import run_trials
-from tuning.tables import for_dashboard, for_people, for_programs, markdown, write_tables
+from tuning.tables import for_people, for_programs
 from workflows.config.datasets import annotation_files
-from workflows.config.models import model_folder
 from workflows.config.user_code import share_user_code
 from workflows.sweeping.plan import SweepPlan
 from workflows.sweeping.progress import SweepProgress
+from workflows.sweeping.publishing import publish
 from workflows.sweeping.report_folder import ReportFolder
 from workflows.sweeping.tracking import TrialRuns
 from workflows.sweeping.trial import TrialWork
@@ -46,12 +43,11 @@ def run_sweep(plan: SweepPlan, out: ReportFolder | None) -> dict[str, Any]:
             parent.log_document("study.json", asdict(study))
             trials = _run(plan, parent, folder)
             rows = ranked(trials)
-            _publish(plan, rows, parent, folder / "report")
-            best = best_trial(rows)
+            best, winner = best_trial(rows), publish(plan, rows, parent, folder / "report")
             result = {
                 "run_id": parent.id,
                 "trials": [_summary(trial) for trial in trials],
-                "best": best and _summary(best) | _registered(best, plan, parent),
+                "best": best and _summary(best) | winner,
                 "table": for_people(rows, study.columns)._asdict(),
                 "rows": for_programs(rows, study.columns).records(),
                 "notes": plan.caveats(),
@@ -107,32 +103,6 @@ def _pool(plan: SweepPlan, trials_left: int) -> budget.Pool:
     if plan.study.early_stopping:
         note("Trials of several workers run to their end: stopping one would strand its workers.")
     return budget.launcher_pool(resources, plan.workers)
-
-
-def _publish(plan: SweepPlan, rows: Sequence[Row], parent: Run, report: Location) -> None:
-    with written_folder(report) as folder:
-        write_tables(rows, plan.study.columns, folder)
-        write_plots(plan.study, rows, folder)
-        parent.log_files(folder)
-    parent.log_table("table.json", *for_dashboard(rows, plan.study.columns))
-    text = markdown(for_people(rows, plan.study.columns))
-    parent.set_description("\n".join([text, *plan.caveats()]))
-
-
-def _registered(best: Trial, plan: SweepPlan, parent: Run) -> dict[str, str | None]:
-    assert best.run_id
-    folder = home() / "models" / best.run_id
-    if not is_model_folder(folder):
-        with model_folder(best.run_id) as logged:
-            copy_model(logged, folder)
-    scores = {"val": best.val_scores or {}, "test": best.scores or {}}
-    parent.log_metrics(
-        (f"best_{split}_CIDEr", by_metric["CIDEr"], 0)
-        for split, by_metric in scores.items()
-        if by_metric.get("CIDEr")
-    )
-    uri = parent.register_model(best.run_id, plan.study.name)
-    return {"model": str(folder), "model_uri": uri, "advice": best.advice}
 
 
 def _summary(trial: Trial) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from components.io.transfer import remove_folder
 from components.training.loop import EpochDone
 from infra.tracking.runs import KeyedRuns, Run
 from tuning.ledger import Trial
-from tuning.study import describe
+from tuning.study import describe, run_name
 from workflows.sweeping.plan import SweepPlan, TrialSetup
 from workflows.training.recording import record_epoch, record_result, record_settings
 from workflows.training.training import TrainingResult
@@ -24,7 +24,8 @@ class TrialRuns(ThreadPoolExecutor):
 
     def of(self, trial: Trial) -> Run:
         if trial.key not in self._runs:
-            self._runs[trial.key] = self._keyed.get(trial.key, describe(trial.params))
+            name = f"{trial.number + 1}: {run_name(trial.params)}"
+            self._runs[trial.key] = self._keyed.get(trial.key, name)
         return self._runs[trial.key]
 
     def start(self, trial: Trial, setup: TrialSetup) -> None:
@@ -32,6 +33,7 @@ class TrialRuns(ThreadPoolExecutor):
             plan, (recipe, key, _) = self._plan, setup
             inputs = {"data": plan.described[key], "init": None} | setup.inputs
             run.set_status("RUNNING")
+            run.set_tag("reelcap.values", describe(trial.params))
             record_settings(run, recipe, plan.datasets[key].features, plan.dataset.source, inputs)
 
         self._later(trial, record)

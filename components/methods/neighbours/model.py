@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from components.data.batch import Batch
+from components.data.candidate import Candidate
 from components.data.loaded_clips import LoadedClips
 from components.io.files import read_record, write_record
 from components.metrics.expected_cider import ExpectedCider
@@ -50,6 +51,13 @@ class BorrowedCaption(Captioner):
     def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         logits = _CERTAIN * nn.functional.one_hot(state.unsaid[:, 0], len(self.tokenizer))
         return logits, State(unsaid=state.unsaid.roll(-1, 1))
+
+    def candidates(self, batch: Batch, config: Any, seed: int = 0) -> list[list[Candidate]]:
+        known = self.tokenizer
+        return [
+            [Candidate(known.decode(known.encode(text)), vote) for text, vote in ranked]
+            for ranked in self._ranked(batch)
+        ]
 
     def explain(self, clip: Batch, tokens: Sequence[int], config: Any) -> Explanation:
         return Explanation({}, None, self._ranked(clip)[0][:_SHOWN])

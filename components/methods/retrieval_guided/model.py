@@ -11,8 +11,9 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from components.base.errors import InputError
 from components.data.batch import Batch, CaptionedBatch, Captions
+from components.data.candidate import Candidate
 from components.decoding.config import DecodeConfig
-from components.decoding.search import DecodeState, greedy_search, search
+from components.decoding.search import DecodeState, greedy_search, ranked_beams, search
 from components.layers.joining import join_streams, mean_over_steps
 from components.layers.recurrent import AttentiveLSTM
 from components.methods.retrieval_guided.config import RetrievalDecodeConfig, RetrievalGuidedConfig
@@ -190,6 +191,16 @@ class RetrievalGuided(LSTMCaptioner):
             )
             found = greedy_search(self, self._guided(batch, drafts), clips, config, selector)
         return [self.tokenizer.decode(tokens) for tokens in found]
+
+    def candidates(self, batch: Batch, config: Any, seed: int = 0) -> list[list[Candidate]]:
+        """The selector gives one caption and no score, so GPT-2's beam stands in for it."""
+        if config.samples:
+            return super().candidates(batch, config, seed)
+        clips, state = len(batch.clip_ids), self.first_stage(batch)
+        if config.writer != "draft":
+            guided = self._guided(batch, search(self, state, clips, config))
+            return list(map(self._as_text, ranked_beams(self, guided, clips, config)))
+        return list(map(self._as_text, ranked_beams(self, state, clips, config)))
 
     def greedy(self) -> DecodeConfig:
         return RetrievalDecodeConfig(writer="gpt2" if self.config.beta else "draft")

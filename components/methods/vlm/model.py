@@ -13,11 +13,12 @@ from torch import Tensor
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from components.data.batch import Batch, CaptionedBatch, Captions, Steps
+from components.data.candidate import Candidate
 from components.data.feature_set import Stream
 from components.data.loaded_clips import LoadedClips
 from components.decoding.consensus import by_consensus
 from components.decoding.neighbours import Neighbours
-from components.decoding.search import DecodeState, search
+from components.decoding.search import DecodeState, Ranked, ranked_beams
 from components.extractors.running import precision_for
 from components.hardware.devices import (
     autocast,
@@ -124,20 +125,28 @@ class VisionLanguage(Captioner):
         return logits[:, : len(self.tokenizer)].index_select(0, order)
 
     def captions(self, batch: Batch, config: PromptedDecode, seed: int = 0) -> list[str]:
-        found: dict[int, Sequence[int]] = {}
+        return [ranked[0].caption for ranked in self.candidates(batch, config, seed)]
+
+    def candidates(
+        self, batch: Batch, config: PromptedDecode, seed: int = 0
+    ) -> list[list[Candidate]]:
+        found: dict[int, Ranked] = {}
         with full_precision(self.device) if config.precision == "fp32" else nullcontext():
             for rows in self._groups(batch.streams[STREAM], config):
                 part = batch.only(rows)
                 if config.samples:
-                    tokens = list(by_consensus(self, part, config, seed, self._views(part)))
+                    ranked = list(by_consensus(self, part, config, seed, self._views(part)))
                 else:
-                    tokens = list(search(self, self.encode(part), len(rows), config))
-                found.update(zip(rows, tokens, strict=True))
+                    ranked = ranked_beams(self, self.encode(part), len(rows), config)
+                found.update(zip(rows, ranked, strict=True))
         # A tuned model writes as it was taught.
         finish = whole_text if self.config.rank else self.config.request.caption_from
         return [
-            finish(self.tokenizer.decode(found[row]), len(found[row]) >= config.max_words)
-            for row in range(len(found))
+            [
+                Candidate(finish(self.tokenizer.decode(row), len(row) >= config.max_words), score)
+                for row, score in found[clip]
+            ]
+            for clip in range(len(found))
         ]
 
     def save_weights(self, path: Path) -> None:

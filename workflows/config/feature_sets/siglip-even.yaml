@@ -1,0 +1,3 @@
+frames: {method: uniform, count: 8}
+streams:
+  image: {network: google/siglip-base-patch16-224}

@@ -1,0 +1,1 @@
+"""Stored frames and embedded texts, brought together for `search`, `check` and `--match`."""

@@ -1,0 +1,1 @@
+"""Captioning uploads over HTTP."""
