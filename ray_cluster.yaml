@@ -23,6 +23,9 @@ docker:
   head_run_options:
     - --env MLFLOW_TRACKING_URI=http://127.0.0.1:5000
     - --volume /home/ubuntu/mlflow:/mlflow
+  worker_run_options:
+    # Not in the image, where on Kubernetes it would show a CPU pod every GPU of its node.
+    - --env NVIDIA_VISIBLE_DEVICES=all
 
 head_node_type: head
 available_node_types:
@@ -32,6 +35,8 @@ available_node_types:
       <<: &every_node
         # Without a group of your own, Ray makes one that opens SSH to the world.
         SecurityGroupIds: [sg-CHANGE-ME]
+        # Ray's own default has a driver too old for the image's CUDA 13.
+        ImageId: ami-CHANGE-ME
         IamInstanceProfile: {Name: CHANGE-ME}
         BlockDeviceMappings: [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}]
       InstanceType: m7i.2xlarge

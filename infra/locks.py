@@ -1,6 +1,7 @@
 """Locks that end with their holder, on a disk or in a bucket."""
 
 import contextlib
+import random
 import threading
 import time
 import uuid
@@ -13,14 +14,14 @@ from components.base.errors import InputError
 from components.io.files import write_json
 from components.io.locations import BucketPath, Location, StorageError
 
-_RENEW_SECONDS, _EXPIRY_SECONDS, _SETTLE_SECONDS = 2.0, 10.0, 0.5
+_RENEW_SECONDS, _EXPIRY_SECONDS, _LOOK_SECONDS = 2.0, 10.0, 0.5
 
 
 @contextlib.contextmanager
 def exclusively(lock_file: Location, if_taken: InputError | None = None) -> Iterator[None]:
     """Without `if_taken`, it waits for its turn."""
     if not isinstance(lock_file, Path):
-        with _leased(lock_file, if_taken):
+        with _leased(lock_file.with_name(f"{lock_file.name}.claims"), if_taken):
             yield
         return
     lock_file.parent.mkdir(parents=True, exist_ok=True)
@@ -33,17 +34,27 @@ def exclusively(lock_file: Location, if_taken: InputError | None = None) -> Iter
 
 
 @contextlib.contextmanager
-def _leased(lease: BucketPath, if_taken: InputError | None) -> Iterator[None]:
-    """Its holder keeps rewriting it. Others watch for a change, so no two clocks need agree."""
-    while _is_held(lease) or not _won(lease):
-        if if_taken:
+def _leased(claims: BucketPath, if_taken: InputError | None) -> Iterator[None]:
+    """Each job writes a claim of its own, and wins if it then sees no other.
+
+    Of two jobs, the one that looks later must see the other's, however slow their requests are.
+    The holder keeps rewriting its claim. Others watch for a change, so no two clocks need agree.
+    """
+    own = claims / uuid.uuid4().hex
+    while True:
+        write_json(own, uuid.uuid4().hex)
+        if not (rivals := [claim for claim in claims.glob("*") if claim != own]):
+            break
+        own.unlink(missing_ok=True)
+        if any(map(_is_held, rivals)) and if_taken:
             raise if_taken
+        time.sleep(random.SystemRandom().uniform(0, _LOOK_SECONDS))  # or two would meet again
     released = threading.Event()
 
     def renew() -> None:
         while not released.wait(_RENEW_SECONDS):
             with contextlib.suppress(StorageError):
-                write_json(lease, uuid.uuid4().hex)
+                write_json(own, uuid.uuid4().hex)
 
     renewing = threading.Thread(target=renew, daemon=True)
     renewing.start()
@@ -52,27 +63,25 @@ def _leased(lease: BucketPath, if_taken: InputError | None) -> Iterator[None]:
     finally:
         released.set()
         renewing.join()
-        lease.unlink(missing_ok=True)
+        own.unlink(missing_ok=True)
 
 
-def _is_held(lease: BucketPath) -> bool:
-    first, expiry = _content(lease), time.monotonic() + _EXPIRY_SECONDS
+def _is_held(claim: BucketPath) -> bool:
+    """It deletes a claim whose holder has died."""
+    claim = claim.parent / claim.name  # without what a listing knew of it
+    first, expiry = _content(claim), time.monotonic() + _EXPIRY_SECONDS
     while first and time.monotonic() < expiry:
-        time.sleep(_SETTLE_SECONDS)
-        if (now := _content(lease)) != first:
+        time.sleep(_LOOK_SECONDS)
+        if (now := _content(claim)) != first:
             return bool(now)
+    if first:
+        with contextlib.suppress(FileNotFoundError):  # another job may be deleting it too
+            claim.unlink()
     return False
 
 
-def _won(lease: BucketPath) -> bool:
-    """Of two that found it free at once, the later write stands."""
-    write_json(lease, claim := uuid.uuid4().hex)
-    time.sleep(_SETTLE_SECONDS)
-    return claim.encode() in _content(lease)
-
-
-def _content(lease: BucketPath) -> bytes:
+def _content(claim: BucketPath) -> bytes:
     try:
-        return lease.read_bytes()
+        return claim.read_bytes()
     except FileNotFoundError:
         return b""

@@ -32,6 +32,7 @@ with lazy_imports():
     from workflows.commands import check as _check
     from workflows.commands import compare as _compare
     from workflows.commands import demo as _demo
+    from workflows.commands import doctor as _doctor
     from workflows.commands import evaluate as _evaluate
     from workflows.commands import extract as _extract
     from workflows.commands import features as _features
@@ -53,6 +54,12 @@ def demo(*, settings: Settings | None = None, home: AnyPath | None = None) -> re
     """Captions three photographs with no training, then trains a model on 216 generated clips."""
     with call(home):
         return results.Demo.from_json(_demo.demo(overrides_in(settings)))
+
+
+def doctor(*, home: AnyPath | None = None) -> results.Diagnosis:
+    """Says what this machine or cluster will use and why, and takes a tiny step on each device."""
+    with call(home):
+        return results.Diagnosis(_doctor.doctor())
 
 
 def inspect(dataset: AnyPath, *, home: AnyPath | None = None) -> results.Inspection:

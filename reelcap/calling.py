@@ -26,6 +26,10 @@ _one_at_a_time = threading.RLock()  # since the environment is the whole process
 @contextmanager
 def call(home: AnyPath | None = None) -> Iterator[None]:
     """Runs the block with this home, and then undoes what it did to the process's settings."""
+    if not hasattr(os, "fork"):
+        raise InputError(
+            "reelcap needs fork, which Windows lacks. Run it under WSL 2, or on Linux."
+        )
     with _one_at_a_time:
         variables, silenced = dict(os.environ), logging.root.manager.disable
         loggers = [logging.getLogger(name) for name in _QUIETENED if name in sys.modules]

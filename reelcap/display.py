@@ -18,6 +18,12 @@ Report = dict[str, Any]
 _WORST_SHOWN, _MOST_CHARACTERS = 20, 200
 
 
+def diagnosis(rows: list[Report], console: Console) -> None:
+    for row in rows:
+        name = f"{row['node']}, {row['check']}" if "node" in row else row["check"]
+        console.print(f"{name}: {row.get('found') or 'FAILED. ' + row['error']}")
+
+
 def inspection(result: Report, console: Console) -> None:
     console.print(result["summary"])
     kinds = ("clips", "videos", "captions")

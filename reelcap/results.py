@@ -139,6 +139,13 @@ class Keyframes(_Rows):
         display.keyframes(self.rows, console)
 
 
+class Diagnosis(_Rows):
+    """Each row has a `check`, with what was `found` or an `error`, and on a cluster any `node`."""
+
+    def print_to(self, console: Console) -> None:
+        display.diagnosis(self.rows, console)
+
+
 class StoredStreams(_Rows):
     """Each row has a `set`, `stream`, `network`, `frames`, `clips`, `bytes` and `folder`."""
 

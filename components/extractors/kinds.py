@@ -17,6 +17,9 @@ from components.extractors.torchvision_hub import torchvision_name
 from components.extractors.visual_tokens import VisionTower, load_square_preprocess
 from components.extractors.weights import network_folder
 
+_PICTURE_SIZES = {"tokens": 6, "objects": 22, "descriptions": 2}
+_SOUND_SIZE = 2
+
 
 def load_reader(stream: Stream) -> PictureReader | SoundReader:
     folder = network_folder(stream)
@@ -31,6 +34,16 @@ def load_reader(stream: Stream) -> PictureReader | SoundReader:
     if stream.kind == "objects":
         return PictureReader(stream, load_objects_preprocess(folder))
     return PictureReader(stream, load_preprocess(folder))
+
+
+def input_size(stream: Stream, frames: int) -> int:
+    """Returns about the most that a clip's inputs take, counted in pictures of 224×224 in fp32."""
+    if stream.kind == "audio":
+        return _SOUND_SIZE + int(stream.option("count")) // 4
+    if stream.kind in ("motion", "flow") and (window := frames_per_window(network_folder(stream))):
+        return window * int(stream.option("count"))
+    count: int = stream.option("count") if stream.takes_even_frames else frames
+    return count * _PICTURE_SIZES.get(stream.kind, 1)
 
 
 def load_network(stream: Stream, device: torch.device) -> Embed:

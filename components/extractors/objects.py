@@ -12,6 +12,7 @@ from components.extractors.torchvision_hub import load_torchvision, torchvision_
 from components.extractors.weights import load_transformers
 
 _FASTER_RCNN_LONGEST_SIDE = 1333
+_FASTER_RCNN_PICTURES_PER_PASS = {"cpu": 4, "cuda": 16}
 
 
 def load_objects_preprocess(folder: Path) -> Preprocess:
@@ -64,4 +65,6 @@ def _load_faster_rcnn(folder: Path, name: str, device: torch.device) -> Embed:
         counts = [len(found) for found in boxes]
         return torch.stack(list(map(_pooled, states.split(counts), scores.split(counts))))
 
-    return embed
+    # A batch is sized by its pictures as they come, and this network enlarges small ones.
+    size = _FASTER_RCNN_PICTURES_PER_PASS[device.type]
+    return lambda pictures: torch.cat(list(map(embed, pictures.split(size))))

@@ -42,6 +42,8 @@ _GPU_BATCHES_WORTH_COMPILING = 1000
 
 
 def precision_for(stream: Stream, device: torch.device) -> Precision:
+    if stream.precision == "int8" and device.type == "cuda":
+        return "fp32"  # which is what 8 bits on a CPU come near to
     if stream.precision == "int8" and not runs_int8(device):
         raise InputError(
             f"{stream.network} has `precision: int8`, which needs a CPU with AVX2. Leave it out."

@@ -144,17 +144,18 @@ class NetworkStage:
     def _run_apart(self, name: str, jobs: list[VideoJob]) -> None:
         """Where a batch outgrows memory, each video is tried alone, and only the cause is lost."""
         try:
-            self._run(name, jobs)
+            return self._run(name, jobs)
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
-            if len(jobs) == 1:
-                jobs[0].error = (
-                    f"{jobs[0].video}: the {name} network ran out of memory on it. "
-                    "Scale the video down, or lower frames.count."
-                )
-            for job in jobs if jobs[1:] else ():
-                self._run_apart(name, [job])
+        # Only now, since the error's traceback holds the tensors of the batch that failed.
+        if len(jobs) == 1:
+            jobs[0].error = (
+                f"{jobs[0].video}: the {name} network ran out of memory on it. "
+                "Scale the video down, or lower frames.count."
+            )
+        for job in jobs if jobs[1:] else ():
+            self._run_apart(name, [job])
 
     def _run(self, name: str, jobs: list[VideoJob]) -> None:
         given = [job.inputs[name] for job in jobs]

@@ -1,22 +1,24 @@
 """Finding a pretrained network's files, and pinning their revision."""
 
 import dataclasses
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from components.base.digest import digest
 from components.base.errors import InputError
 from components.base.lazy import lazy_imports
-from components.base.progress import note
+from components.base.progress import note_once
 from components.data.feature_set import FeatureSet, Stream
 from components.extractors.torchvision_hub import is_torchvision_name, torchvision_folder
-from components.io.files import fingerprint
+from components.io.files import fingerprint, read_json
 
 with lazy_imports():
     import timm
     import transformers
     from huggingface_hub import errors as hub_errors
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub import get_cached_repo_tree, snapshot_download, try_to_load_from_cache
 
 
 # Safetensors only: other weight files are pickles.
@@ -126,22 +128,34 @@ def _hub_id(name: str) -> str:
 
 
 def _is_complete(folder: Path) -> bool:
-    return (folder / "config.json").exists() and any(folder.glob("model*.safetensors"))
+    if (index := folder / "model.safetensors.index.json").exists():
+        shards = set(read_json(index)["weight_map"].values())
+        has_weights = all((folder / name).exists() for name in shards)
+    else:
+        has_weights = any(folder.glob("model*.safetensors"))
+    return (folder / "config.json").exists() and (
+        has_weights or (folder / "model.safetensors").exists()
+    )
 
 
 def _snapshot(hub_id: str, revision: str | None, text: bool) -> Path:
+    files = _FILES + _TEXT_FILES if text else _FILES
+    fetch: Any = partial(
+        snapshot_download, hub_id, allow_patterns=files, ignore_patterns=_OTHER_RUNTIMES
+    )
     try:
         # The cache comes first: reruns then need no network, and keep their revision.
-        telling = "tokenizer.json" if text else "config.json"
-        cached = try_to_load_from_cache(hub_id, telling, revision=revision)
-        if isinstance(cached, str) and _is_complete(Path(cached).parent):
-            return Path(cached).parent
-        note(f"Downloading {hub_id}")
-        files = _FILES + _TEXT_FILES if text else _FILES
-        folder = snapshot_download(
-            hub_id, revision=revision, allow_patterns=files, ignore_patterns=_OTHER_RUNTIMES
-        )
-        return Path(folder)
+        if isinstance(
+            cached := try_to_load_from_cache(hub_id, "config.json", revision=revision), str
+        ):
+            revision = Path(cached).parent.name
+            with suppress(
+                hub_errors.CachedRepoTreeNotFoundError, hub_errors.IncompleteSnapshotError
+            ):
+                get_cached_repo_tree(hub_id, revision=revision)  # without it, any part would pass
+                return Path(fetch(revision=revision, local_files_only=True))
+        note_once(f"Downloading {hub_id}")
+        return Path(fetch(revision=revision))
     except (OSError, ValueError, hub_errors.HTTPError) as error:  # type: ignore[attr-defined]
         reason = str(error).strip().splitlines()[0]
         raise InputError(

@@ -8,14 +8,19 @@ from typing import Literal
 
 import torch
 
+from components.base.progress import note_once
+from components.hardware.gpus import gpu_problem, usable_gpus
+
 Precision = Literal["fp32", "bf16", "int8"]
 
 _full_precision = ContextVar("full_precision", default=False)
 
 
 def best_device() -> torch.device:
-    if torch.cuda.is_available():
+    if usable_gpus():
         return torch.device("cuda", torch.cuda.current_device())
+    if problem := gpu_problem():
+        note_once(f"The CPU does the work. {problem}")
     return torch.device("cpu")
 
 

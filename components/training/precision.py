@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from components.base.errors import InputError
 from components.base.lazy import lazy_imports
+from components.base.progress import note_once
 from components.hardware.devices import Precision, gains_from_bf16, gains_from_int8, runs_int8
 from components.models.captioner import Captioner
 from components.training.config import TrainConfig
@@ -17,9 +18,11 @@ _LEAST_WEIGHTS_FOR_INT8 = 10**7
 
 
 def training_precision(model: Captioner, config: TrainConfig) -> Precision:
-    if config.precision == "int8" and not runs_int8(model.device):
+    if config.precision == "int8" and model.device.type == "cuda":
+        note_once("train.precision=int8 is for CPUs, so this GPU trains as with auto.")
+    elif config.precision == "int8" and not runs_int8(model.device):
         raise InputError("train.precision=int8 needs a CPU with AVX2. Set train.precision=auto.")
-    if config.precision != "auto":
+    elif config.precision != "auto":
         return config.precision
     # A CPU's bf16 instructions pay on large fixed shapes, which these steps don't have.
     if model.device.type == "cuda" and gains_from_bf16(model.device):

@@ -86,7 +86,8 @@ def training_pool(resources: Resources, workers: int) -> Pool:
         )
     if resources.has_gpus_among_nodes:
         return Pool(workers, cpus=0, gpus=1)
-    cpus = resources.cpus_each(workers, _MOST_THREADS_PER_TRAINER)
+    # Each GPU keeps its share of the CPUs, or one training would leave the other GPUs idle.
+    cpus = resources.cpus_each(resources.gpus or workers, _MOST_THREADS_PER_TRAINER)
     return Pool(workers, cpus, gpus=min(resources.gpus, 1))
 
 

@@ -20,6 +20,7 @@ from components.io.locations import Location
 from infra.process import tune_process
 from infra.ray import budget, cluster
 from infra.ray.budget import Pool
+from infra.ray.gpus import require_given_gpu
 from infra.ray.pool_watch import report_for_duty, watching_pools
 from infra.ray.runtime import is_local, quieten, reason_of, worker_settings
 from infra.ray.sharing import require_shared
@@ -140,6 +141,7 @@ class _Worker:
             return
         tune_process()
         try:
+            require_given_gpu()
             self._stages = [make() for make in factories]
         except Exception as error:
             self._failure = for_another_process(error)

@@ -36,6 +36,8 @@ with lazy_imports():
     import ray
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+    from components.hardware.gpus import usable_gpus
+
 
 _EVERYWHERE = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -159,6 +161,7 @@ def start_ray() -> None:
             return
         note("Starting Ray")
         worker_environment = {"env_vars": {"HOME": str(Path.home())}}
+        options["num_gpus"] = usable_gpus()  # Ray would also count those that PyTorch can't use
         with private_home():
             require_confinement()
             # "local" never joins another program's cluster that happens to be running.

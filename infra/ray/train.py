@@ -14,6 +14,7 @@ from components.base.lazy import lazy_imports
 from components.base.progress import note
 from infra.process import TRAINER_ENVIRONMENT
 from infra.ray import budget, cluster
+from infra.ray.gpus import require_given_gpu, tell_deepspeed_the_device
 from infra.ray.runtime import (
     keeping_handler,
     on_node,
@@ -96,6 +97,8 @@ def _run_once(
     def on_worker() -> None:
         torch.set_num_threads(pool.threads)
         try:
+            require_given_gpu()
+            tell_deepspeed_the_device()
             work(send)
         except Exception as error:
             if not _may_pass(error):

@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 import mlflow
 from mlflow.entities import LoggedModelOutput, Metric, Param
@@ -260,6 +261,12 @@ def _client_of_server() -> mlflow.MlflowClient:
             return client
         _experiment_id(client)
     except MlflowException as error:
+        if "Invalid Host header" in error.message:
+            host = urlsplit(public_tracking_uri()).netloc
+            raise InputError(
+                f"MLflow at {public_tracking_uri()} refuses to be called by that name. "
+                f"Start `mlflow server` with --allowed-hosts {host}."
+            ) from None
         raise _unreachable(error.error_code) from None
     return client
 

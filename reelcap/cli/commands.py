@@ -74,6 +74,13 @@ def demo(overrides: Overrides = None, json: Json = False, verbose: Verbose = Fal
         show(api.demo(settings=overrides))
 
 
+@app.command(epilog=_epilog("reelcap doctor"))
+def doctor(json: Json = False, verbose: Verbose = False) -> None:
+    """Say what this machine or cluster will use, and try each part."""
+    with running(json, verbose) as show:
+        show(api.doctor())
+
+
 @app.command(epilog=_epilog("reelcap inspect my-clips/"))
 def inspect(dataset: Dataset, json: Json = False, verbose: Verbose = False) -> None:
     """Count a dataset's clips and captions, and list its problems."""

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -81,7 +82,7 @@ def test_a_lease_keeps_others_out_until_its_holder_is_dead(bucket, monkeypatch):
         with locks.exclusively(lease):
             turns.append("second")
 
-    write_json(lease, "left by a killed process")
+    write_json(bucket / "lock.claims/dead", "left by a killed process")
     with locks.exclusively(lease, busy):
         with pytest.raises(InputError, match="busy"), locks.exclusively(lease, busy):
             pass
@@ -89,7 +90,27 @@ def test_a_lease_keeps_others_out_until_its_holder_is_dead(bucket, monkeypatch):
         time.sleep(5)
         turns.append("first")
     waiting.join()
-    assert turns == ["first", "second"] and not lease.exists()
+    assert turns == ["first", "second"] and not (bucket / "lock.claims").glob("*")
+
+
+def test_no_two_jobs_hold_a_lock_however_late_a_claim_arrives(bucket, monkeypatch):
+    delays, holders, most = iter([1.5]), [], []
+
+    def late(path, value):
+        time.sleep(next(delays, 0))
+        write_json(path, value)
+
+    def hold():
+        with locks.exclusively(bucket / "lock"):
+            holders.append(1)
+            time.sleep(2)
+            most.append(len(holders))
+            holders.pop()
+
+    monkeypatch.setattr(locks, "write_json", late)
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [pool.submit(hold) for _ in range(2)]
+    assert [job.result() for job in jobs] == [None] * 2 and most == [1, 1]
 
 
 def test_a_home_in_a_bucket_needs_a_tracking_server(bucket, shapes, monkeypatch):

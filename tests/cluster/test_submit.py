@@ -70,6 +70,12 @@ def test_the_nodes_listen_on_loopback_only(cluster):
     assert sockets and all(is_loopback(own.laddr.ip) for own in sockets)
 
 
+def test_the_doctor_tries_every_node(cluster, remote_home):
+    rows = reelcap_json("doctor", env=os.environ | cluster.variables)
+    assert ["took a step" in row["found"] for row in rows if row["check"] == "CPU"] == [True] * 2
+    assert rows[-1]["found"] == "the cluster has 2 CPUs and 0 GPUs"
+
+
 def test_the_exit_code_is_the_jobs(cluster, remote_home, bucket):
     done = reelcap(
         "submit", "--address", cluster.dashboard, "--", "inspect", bucket / "x", status=2

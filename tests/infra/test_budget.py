@@ -69,6 +69,13 @@ def test_trials_share_cores_and_gpus(cpus, gpus, trainings, expected):
     assert trial_pool(Resources(cpus, gpus, 32 * 2**30), trainings, 3) == Pool(*expected)
 
 
+@pytest.mark.parametrize(("cpus", "gpus"), [(4, 2), (32, 8), (96, 8), (6, 8)])
+def test_trials_of_two_workers_can_fill_every_gpu(cpus, gpus):
+    resources = Resources(cpus, gpus, 2**38)
+    at_once, each = launcher_pool(resources, 2).workers, training_pool(resources, 2)
+    assert at_once * 2 == gpus and at_once * 2 * each.cpus <= cpus
+
+
 @pytest.mark.parametrize(("cpus", "gpus", "at_once"), [(2, 0, 1), (64, 0, 2), (128, 4, 2)])
 def test_no_more_trials_of_two_workers_start_than_can_all_get_them(cpus, gpus, at_once):
     assert launcher_pool(Resources(cpus, gpus, 2**36), 2) == Pool(at_once, 0)

@@ -16,6 +16,8 @@ def test_the_launcher_config_is_valid_and_opens_no_port():
     assert all(
         own["node_config"]["SecurityGroupIds"] for own in config["available_node_types"].values()
     )
+    assert all(own["node_config"]["ImageId"] for own in config["available_node_types"].values())
+    assert "--env NVIDIA_VISIBLE_DEVICES=all" in config["docker"]["worker_run_options"]
     hosts = re.findall(r"host[= ](\S+)", " ".join(config["head_start_ray_commands"]))
     assert hosts == ["127.0.0.1"] * 2
 

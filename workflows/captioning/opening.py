@@ -26,7 +26,8 @@ from workflows.config.presets import (
 from workflows.features.assets import asset_settings, load_assets, make_assets
 
 with lazy_imports():
-    from components.hardware.devices import best_device
+    import torch
+
     from components.model_folder.saved_model import SavedModel
 
 
@@ -42,7 +43,8 @@ def open_model(
 ) -> "SavedModel | PictureModel":
     """The changes say how it decodes and picks frames. The clips are the dataset's, if any.
 
-    `top` is the number of captions that will be asked of it for each video.
+    `top` is the number of captions that will be asked of it for each video. The model is on the
+    CPU, since it may be sent to workers that have no GPU.
     """
     if top is not None and not 1 <= top <= _MOST_CANDIDATES:
         raise InputError(f"--top is {top}. Give a number from 1 to {_MOST_CANDIDATES}.")
@@ -62,7 +64,7 @@ def open_model(
         tree = merge(asdict(described.recipe), with_request_in_model(recipe_changes))
         recipe = parse_recipe(tree, "overrides")
         features = _features(described.features, set_name, feature_changes)
-        saved = SavedModel.load(folder, best_device(), recipe)
+        saved = SavedModel.load(folder, torch.device("cpu"), recipe)
     note_unused_beam(recipe, recipe_changes)
     if asset_settings(recipe) != asset_settings(described.recipe):
         other = make_assets(recipe, clips, for_training=False).captioning

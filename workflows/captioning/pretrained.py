@@ -30,7 +30,6 @@ from workflows.config.presets import (
 
 with lazy_imports():
     from components.extractors.visual_tokens import has_fast_path
-    from components.hardware.devices import best_device
     from components.model_folder.saved_model import SavedModel
     from components.prompting.local import LocalModel
     from components.prompting.remote import RemoteModel, Server
@@ -95,7 +94,7 @@ def open_pretrained(
     features, kind = config.feature_set(features), find_method(METHOD).captioner()
     width = read_json(config.folder / "config.json")["text_config"]["hidden_size"]
     model = kind(config, dict.fromkeys(features.streams, width), kind.make_tokenizer(config, ()))
-    return SavedModel(model.to(best_device()).eval(), recipe, features, (), TrainedOn())
+    return SavedModel(model.eval(), recipe, features, (), TrainedOn())
 
 
 def _settings(reference: str, changes: Tree, set_name: str | None) -> tuple[Recipe, FeatureSet]:

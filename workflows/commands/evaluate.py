@@ -28,6 +28,7 @@ from workflows.features.stored import ExtractionReport
 from workflows.review.report_files import ReportFiles, Writer, text_writer
 
 with lazy_imports():
+    from components.hardware.devices import best_device
     from components.model_folder.saved_model import SavedModel
     from infra.tracking.runs import require_tracking, tracked_run
     from workflows.captioning.video_captioner import VideoCaptioner
@@ -107,6 +108,7 @@ def _from_features(
     data = ensure_features(dataset, dataset.split(split), saved.features)
     stored = data.require(split).with_video_marks()
     saved.require_widths(stored.widths, saved.features.name)
+    saved.model.to(best_device())
     report, stored, loaded = score_clips(saved, stored, dataset, split, metrics)
     gallery = partial(gallery_page, saved, stored.clips, loaded, report)
     return _Evaluated(report, stored.clips, data.report, gallery)

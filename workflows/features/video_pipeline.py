@@ -7,6 +7,7 @@ from pathlib import Path
 from components.base.progress import progress
 from components.data.feature_set import FeatureSet
 from components.data.span import WHOLE
+from components.extractors.kinds import input_size
 from components.extractors.running import IMAGES_PER_GPU_BATCH
 from components.extractors.stages import FrameStage, NetworkStage, VideoJob
 from infra.ray.budget import usable_cpus
@@ -35,11 +36,15 @@ class VideoPipeline:
         frames: int,
         networks: Sequence[Path] = (),
         least_batch: int = 1,
+        pictures: int | None = None,
     ) -> None:
-        """Each video gives so many `frames`. A cluster's workers must see the networks' folders."""
-        budgets = _FRAMES_PER_CPU_BATCH, IMAGES_PER_GPU_BATCH
-        sizes = (max(least_batch, budget // frames) for budget in budgets)
-        self._networks, self._pipeline = networks, Pipeline(stages, *sizes)
+        """Each video gives so many `frames`, and inputs as large as so many usual `pictures`.
+
+        A cluster's workers must see the networks' folders.
+        """
+        sizes = _FRAMES_PER_CPU_BATCH // frames, IMAGES_PER_GPU_BATCH // (pictures or frames)
+        self._pipeline = Pipeline(stages, *(max(least_batch, size) for size in sizes))
+        self._networks = networks
 
     @classmethod
     def for_features(cls, features: FeatureSet, *then: StageFactory[VideoJob]) -> "VideoPipeline":
@@ -48,7 +53,8 @@ class VideoPipeline:
         networks = [Path(stream.network or "") for stream in features.streams.values()]
         own = [s.option("count") for s in features.streams.values() if s.takes_even_frames]
         frames = max([features.frames.count, *own]) * (1 + features.augment)
-        return cls([*stages, *then], frames, networks)
+        pictures = sum(input_size(s, features.frames.count) for s in features.streams.values())
+        return cls([*stages, *then], frames, networks, pictures=pictures * (1 + features.augment))
 
     def load(self) -> None:
         _ = self._pipeline.stages

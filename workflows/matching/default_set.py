@@ -27,7 +27,5 @@ def default_set(wanted: Iterable[Footage], computed: FeatureSet | None = None) -
 
     if stored(keyframes) <= max(stored(even), len(names) / 2):
         return even
-    note(
-        f"The stored {_KEYFRAMES} features are used. {_EVEN} would match a little better."
-    )
+    note(f"The stored {_KEYFRAMES} features are used. {_EVEN} would match a little better.")
     return keyframes

@@ -10,6 +10,7 @@ from components.base.errors import InputError
 from components.io.locations import Location
 from components.models.method import Method
 from components.training.loop import EpochDone
+from infra.ray.gpus import require_given_gpu
 from infra.stores.workspace import Workspace
 from tuning.jobs import Message
 from tuning.study import Params
@@ -45,6 +46,7 @@ class TrialWork:
 
     def __call__(self, job: TrialJob, send: _Send) -> None:
         try:
+            require_given_gpu()
             if not TrainingResult.found_in(job.folder):
                 self._run(job, send).save(job.folder)
         except Exception as error:  # whatever one trial causes, the others go on
