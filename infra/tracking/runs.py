@@ -19,7 +19,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import mlflow
-from mlflow.entities import LoggedModelOutput, Metric, Param
+from mlflow.entities import Dataset, DatasetInput, LoggedModelOutput, Metric, Param
 from mlflow.exceptions import MlflowException
 from mlflow.utils.mlflow_tags import (
     MLFLOW_LOGGED_ARTIFACTS,
@@ -29,6 +29,7 @@ from mlflow.utils.mlflow_tags import (
 )
 
 from components import VERSION
+from components.base.digest import digest
 from components.base.errors import InputError
 from components.io.locations import Location
 from components.io.markup import as_entities
@@ -47,6 +48,7 @@ _EXPERIMENT = "reelcap"
 _MOST_TAG_CHARACTERS = 5000
 _RELEASE_TAG, _KEY_TAG = "reelcap.version", "reelcap.key"
 _VERSION_TAG = {"reelcap.format_version": str(FORMAT_VERSION), _RELEASE_TAG: VERSION}
+_FOR_TRAINING = "?workflowType=machine_learning"  # or the dashboard shows its pages for tracing
 _HOW_TO_USE = "To use it: `reelcap caption {} VIDEOS`"
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED"]
@@ -62,6 +64,13 @@ class Run:
         named = {re.sub(r"[^\w./ -]", "_", key): value for key, value in flattened(tree)}
         params = [Param(key, str(value)) for key, value in named.items() if key not in logged]
         self._client.log_batch(self.id, params=params)
+
+    def log_dataset(self, source: Location) -> None:
+        """Fills the dashboard's Dataset column."""
+        source = source.absolute()
+        where = json.dumps({"uri": str(source)})
+        dataset = Dataset(source.name[-200:], digest(where), "local", where)
+        self._client.log_inputs(self.id, [DatasetInput(dataset, [])])
 
     def log_metrics(self, points: Iterable[tuple[str, float, int]]) -> None:
         """Takes each point as its name, its value and its step."""
@@ -99,7 +108,8 @@ class Run:
 
     def page_of(self, run_id: str) -> str:
         """Returns the address of a run's page, from any other page of the dashboard."""
-        return f"#/experiments/{self._client.get_run(run_id).info.experiment_id}/runs/{run_id}"
+        experiment = self._client.get_run(run_id).info.experiment_id
+        return f"#/experiments/{experiment}/runs/{run_id}{_FOR_TRAINING}"
 
     def register_model(self, run_id: str, name: str, facts: Mapping[str, str]) -> str:
         """Returns the `models:/` URI of that run's model, which gets only one version of a name.
@@ -231,7 +241,7 @@ def reelcap_version_of(run_id: str) -> str | None:
 
 def runs_page() -> str:
     """Returns what follows the dashboard's address to open it on reelcap's runs."""
-    return f"/#/experiments/{_experiment_id(_connect())}/runs?workflowType=machine_learning"
+    return f"/#/experiments/{_experiment_id(_connect())}/runs{_FOR_TRAINING}"
 
 
 def _registry_uri() -> str:

@@ -161,7 +161,7 @@ def test_check_flags_faults_and_puts_the_worst_first(archive, siglip_set, browse
     assert page.locator(".caption").all_inner_texts() == list(result.table["caption"])
     page.select_option("#flag", "loop")
     assert (
-        page.locator(".clip").all_inner_texts() == ["-a.mp4"] and page.locator("img").count() == 1
+        page.locator(".clip").all_inner_texts() == ["-a.mp4"] and page.locator("img").count() == 5
     )
 
 

@@ -55,7 +55,7 @@ def test_every_clip_has_its_frames_and_they_can_be_sorted_and_filtered(show):
     scores = page.locator(".score")
     assert scores.all_inner_texts() == [f"CIDEr {n}.0" for n in (90, 80, 50, 40, 10, 0)]
     widths = page.locator("img").evaluate_all("all => all.map(one => one.naturalWidth)")
-    assert widths == [300] * 4
+    assert widths == [300] * 12
     missing, unreadable = page.locator(".problem").all_inner_texts()
     assert "captions.csv can't be read" in unreadable and "no video" in missing
     assert page.locator(".attention, .retrieved").count() == 0

@@ -110,7 +110,7 @@ def test_mlflow_holds_nested_runs_tables_plots_galleries_and_the_best_model(
     description = parent.data.tags["mlflow.note.content"]
     assert (
         "ranked by validation" in description
-        and f"/runs/{result['best']['run_id']})" in description
+        and f"/runs/{result['best']['run_id']}?" in description
     )
     version = client().get_model_version(*result["best"]["model_uri"].split("/")[1:])
     assert version.tags["dataset"] == str(shapes)

@@ -82,6 +82,7 @@ def evaluate(
     if can_track():
         with tracked_run(f"evaluate-{settings.get('method', model)}", None) as run:
             run.log_params(settings)
+            run.log_dataset(source)
             record_scores(run, {split: done.report}, gallery())
         report["run_id"] = run.id
     else:

@@ -47,9 +47,14 @@ function list(className, lines) {
 
 function frames(card) {
   if (!card.strip) return text("p", "problem quiet", card.problem);
-  const times = card.seconds.map((second) => make("span", {}, `${second} s`));
-  const picture = make("img", { src: `data:image/webp;base64,${card.strip}`, alt: "Its frames" });
-  return make("figure", {}, picture, make("figcaption", { className: "times" }, ...times));
+  const [width, height] = card.size;
+  const frame = (second, place) => {
+    const src = `data:image/webp;base64,${card.strip}`;
+    const style = `object-position: ${-place * width}px 0`;
+    const picture = make("img", { src, width, height, style, alt: "A frame" });
+    return make("figure", {}, picture, make("figcaption", {}, `${second} s`));
+  };
+  return make("div", { className: "frames" }, ...card.seconds.map(frame));
 }
 
 function entry({ caption, score, flags = [], note }, isBetter) {

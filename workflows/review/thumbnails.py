@@ -25,7 +25,7 @@ _EVEN_FRAMES, _FEW_FRAMES = FrameRule("uniform", 5), FrameRule("uniform", 3)
 def thumbnails(
     wanted: Collection[Footage], rule: FrameRule | None = None
 ) -> dict[Footage, dict[str, Any]]:
-    """Returns each one's `strip` and its frames' `seconds`, or else its `problem`.
+    """Returns each one's `strip`, with its frames' `size` and `seconds`, or else its `problem`.
 
     They are the rule's frames, unless those are too few to follow a clip or too many for a page.
     """
@@ -59,4 +59,5 @@ def _strip(
         strip.paste(ImageOps.pad(picture, (width, height)), (place * width, 0))
     strip.save(encoded := io.BytesIO(), "WEBP", quality=quality)
     seconds = [round(moment.seconds, 1) for moment in moments]
-    return {"strip": base64.b64encode(encoded.getvalue()).decode(), "seconds": seconds}
+    text = base64.b64encode(encoded.getvalue()).decode()
+    return {"strip": text, "size": [width, height], "seconds": seconds}

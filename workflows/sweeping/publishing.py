@@ -22,7 +22,7 @@ _RANKING = "Rows are ranked by validation CIDEr. Test scores play no part in tha
 
 def publish(plan: SweepPlan, rows: Sequence[Row], parent: Run, report: Location) -> dict[str, Any]:
     """Returns the best trial's `model`, `model_uri` and `advice`, if any trial finished."""
-    columns, lines, winner = plan.study.columns, [_RANKING], {}
+    columns, links, winner = plan.study.columns, "", {}
     with written_folder(report) as folder:
         write_tables(rows, columns, folder)
         write_plots(plan.study, rows, folder)
@@ -35,12 +35,13 @@ def publish(plan: SweepPlan, rows: Sequence[Row], parent: Run, report: Location)
         parent.log_metrics((f"best_{s}_CIDEr", mean.mean, 0) for s, mean in means.items() if mean)
         winner = _registered(best, rows[0], plan, parent)
         page = f"#/models/{winner['model_uri'].removeprefix('models:/').replace('/', '/versions/')}"
-        lines.append(
+        links = (
             f"Best: [{as_entities(describe(best.params))}]({parent.page_of(best.run_id)}), "
-            f"registered as [{as_entities(winner['model_uri'])}]({page})."
+            f"registered as [{as_entities(winner['model_uri'])}]({page}). "
         )
+    # The links come first, since the dashboard fades out all but the first lines.
     table = markdown(for_people(rows, columns), entities=True)
-    parent.set_description("\n\n".join([*lines, *plan.caveats(), table]))
+    parent.set_description("\n\n".join([links + _RANKING, *plan.caveats(), table]))
     return winner
 
 

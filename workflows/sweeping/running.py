@@ -40,6 +40,7 @@ def run_sweep(plan: SweepPlan, out: ReportFolder | None) -> dict[str, Any]:
             parent.log_params(
                 {"study": study.name, "size": size, "dataset": plan.dataset.source.absolute()}
             )
+            parent.log_dataset(plan.dataset.source)
             parent.log_document("study.json", asdict(study))
             trials = _run(plan, parent, folder)
             rows = ranked(trials)

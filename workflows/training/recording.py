@@ -16,6 +16,7 @@ def record_settings(
 ) -> None:
     described = {"dataset": source.absolute(), "feature_set": asdict(features)}
     run.log_params(asdict(recipe) | inputs | described)
+    run.log_dataset(source)
     run.log_document("recipe.yaml", recipe_to_repeat(recipe, features))
 
 
