@@ -13,7 +13,6 @@ from benchmarks.samples import Samples
 from benchmarks.timing import in_turns, new_home, print_header, print_row, seconds
 from components.datasets.loading import load_dataset
 from components.matching.clip_search import ClipSearch
-from components.matching.frames import RIVALS, ClipFrames
 from workflows.config.presets import load_feature_set
 from workflows.matching.matcher import Matcher
 
@@ -44,12 +43,13 @@ def million_frames(samples: Samples) -> None:
     """Each made-up clip is a random blend of three real ones, so that it lies where clips do."""
     with np.load(samples.msrvtt_features) as stored:
         real = np.stack([stored[name] for name in stored.files]).astype(np.float32)
-    random, texts = np.random.default_rng(0), Matcher(load_feature_set("siglip")).texts
+    random, matcher = np.random.default_rng(0), Matcher(load_feature_set("siglip"))
+    texts = matcher.texts
     blends = (
         np.tensordot(random.dirichlet([1] * 3).astype("f"), real[random.choice(len(real), 3)], 1)
         for _ in range(CLIPS)
     )
-    frames = ClipFrames([FRAMES] * CLIPS, enumerate(blends), texts.stored(RIVALS))
+    frames = matcher.frames([FRAMES] * CLIPS, enumerate(blends), real.shape[2])
     search, exact = ClipSearch(frames, [()] * CLIPS), faiss.IndexFlatIP(real.shape[2])
     for chunk in frames.vectors.split(2**16):
         exact.add(chunk.float().numpy())

@@ -9,7 +9,7 @@ import snowballstemmer
 import torch
 from torch import Tensor
 
-from components.matching.frames import RIVALS
+from components.matching.rivals import RIVALS
 from components.text.tokens import tokenize
 
 _stem = functools.lru_cache(2**17)(snowballstemmer.stemmer("english").stemWord)

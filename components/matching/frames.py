@@ -7,15 +7,12 @@ clip gives to the rivals, a fixed list of everyday descriptions, is taken off.
 
 import math
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
-
-RIVALS = Path(__file__).with_name("rivals.txt").read_text(encoding="utf-8").splitlines()
 
 # All were chosen for SigLIP base, on training and validation clips of MSR-VTT.
 _FRAME_TEMPERATURE, _RIVAL_TEMPERATURE, _RIVAL_SHARE = 0.05, 0.02, 0.6

@@ -23,6 +23,7 @@ with lazy_imports():
 
 
 MOST_CHARACTERS = 8000  # of a text; the rest is not read
+_TEXTS_WORTH_PACKING = 24  # for fewer, putting the weights in 8 bits takes longer than it saves
 _TEXTS_PER_BATCH = {"cpu": 16, "cuda": 1024}
 
 
@@ -44,7 +45,11 @@ class TextEncoder:
         self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         self._length = network.config.text_config.max_position_embeddings
         self._size = _TEXTS_PER_BATCH[device.type]
-        self._run = NetworkRunner(self._embed, device, precision_for(stream, device))
+        self._exact, self._fast = (
+            NetworkRunner(self._embed, device, precision)
+            for precision in ("fp32", precision_for(stream, device))
+        )
+        self._texts_read = 0
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Returns (texts, width). A text too long for the tower is the mean of its parts."""
@@ -53,7 +58,9 @@ class TextEncoder:
         options = {"padding": "max_length", "max_length": self._length, "truncation": True}
         tokens = np.array(self._tokenizer([p for own in parts for p in own], **options).input_ids)
         batches = (tokens[at : at + self._size] for at in range(0, len(tokens), self._size))
-        vectors = normalize(torch.cat([self._run([batch])[0] for batch in batches]))
+        self._texts_read += len(tokens)
+        run = self._fast if self._texts_read > _TEXTS_WORTH_PACKING else self._exact
+        vectors = normalize(torch.cat([run([batch])[0] for batch in batches]))
         means = [own.mean(0) for own in vectors.split(list(map(len, parts)))]
         return normalize(torch.stack(means)).numpy()
 

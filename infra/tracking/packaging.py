@@ -4,6 +4,7 @@ import base64
 import hashlib
 import importlib.metadata
 import json
+import os
 import zipfile
 from pathlib import Path
 
@@ -24,6 +25,8 @@ def package_model(folder: Path, target: Path, header: mlflow.models.Model) -> No
     header.signature = ModelSignature(inputs, Schema([ColSpec("string")]))
     installed = next(iter(importlib.metadata.distributions(name="reelcap")), None)  # a job's is not
     requirements = [_requirement(installed)] if installed else []
+    # MLflow would copy the lock file of whatever project the user's current folder holds.
+    os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")
     mlflow.pyfunc.save_model(
         str(target), _LOADER_MODULE, str(folder), mlflow_model=header, pip_requirements=requirements
     )

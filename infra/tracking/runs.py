@@ -252,8 +252,6 @@ def _connect() -> mlflow.MlflowClient:
     logging.getLogger("mlflow").setLevel(logging.INFO if is_verbose() else logging.ERROR)
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-    # MLflow would copy the lock file of whatever project the user's current folder holds.
-    os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")
     if has_tracking_server():
         return _client_of_server()
     with exclusively(home() / ".mlflow.lock"):  # two first runs would both create the tables

@@ -11,7 +11,11 @@ import pytest
 from scipy.stats import mannwhitneyu
 
 import reelcap
+from components.data.feature_set import Stream
 from components.datasets.loading import load_dataset
+from components.extractors.weights import pinned_stream
+from components.matching.rivals import RIVALS, shipped_vectors
+from components.matching.text_encoder import TextEncoder
 from components.media.encode import write_video
 from tests import networks
 from tests.helpers import DATA, TINY_RECIPE, needs_data, reelcap_json, scene
@@ -188,6 +192,14 @@ def test_siglip_tells_real_clips_captions_from_others(tmp_path):
     (table := tmp_path / "pairs.json").write_text(json.dumps(rows))
     source, network = DATA / "msrvtt-mini-siglip.npz", "google/siglip-base-patch16-224"
     reelcap.import_features(table, source, features="given", network=network)
+    stream = pinned_stream(Stream(network))
+    fresh, shipped = TextEncoder(stream)(RIVALS[::60] + RIVALS[-1:]), shipped_vectors(stream)
+    assert len(shipped) == len(RIVALS) and (shipped.numpy() @ fresh.T).argmax(0).tolist() == [
+        0,
+        60,
+        120,
+        len(RIVALS) - 1,
+    ]
     own = {(clip.id, clip.captions[0]) for clip in clips}
     checked = reelcap.check(table, features="given").rows
     right, wrong = (

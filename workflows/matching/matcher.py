@@ -11,7 +11,8 @@ from components.base.errors import InputError
 from components.data.clips import Clip, Dataset
 from components.data.feature_set import FeatureSet
 from components.extractors.weights import pinned
-from components.matching.frames import RIVALS, ClipFrames, as_match
+from components.matching.frames import ClipFrames, as_match
+from components.matching.rivals import RIVALS, shipped_vectors
 from components.matching.text_encoder import has_text_tower
 from components.settings.trees import Tree
 from infra.stores.feature_store import read_entries
@@ -55,7 +56,8 @@ class Matcher:
     def frames(
         self, counts: Sequence[int], clips: Iterable[tuple[int, NDArray[Any]]], width: int
     ) -> ClipFrames:
-        if (rivals := self.texts.stored(RIVALS)).shape[1] != width:
+        shipped = shipped_vectors(self.features.streams[self._stream])
+        if (rivals := self.texts.stored(RIVALS) if shipped is None else shipped).shape[1] != width:
             raise InputError(
                 f"The features in {self.features.name} are {width} wide, and their network's texts "
                 f"{rivals.shape[1]}. Import them again with the right --network."
