@@ -12,6 +12,7 @@ from deepspeed.utils import (
 )
 from torch import Tensor, nn
 
+from components.base.errors import InputError
 from components.training.config import TrainConfig
 from components.training.engine import ComputeLoss, Engine, OptimizerState
 
@@ -35,6 +36,9 @@ class DeepSpeedEngine(Engine):
         self.rank, self.workers = torch.distributed.get_rank(), torch.distributed.get_world_size()
         self._sharded, self._shards_weights = config.zero_stage > 0, config.zero_stage == 3
         self._parts = config.accumulate
+        # ZeRO-2 adds up the workers' gradients by the order in which autograd finishes them.
+        self._needs_one_order = config.zero_stage == 2 and self.workers > 1
+        self._has_lstm = any(isinstance(layer, nn.RNNBase) for layer in model.modules())
         # On a CPU, DeepSpeed would otherwise spend a minute compiling C++, or fail without g++.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         settings = {
@@ -115,14 +119,31 @@ class DeepSpeedEngine(Engine):
         with deepspeed.zero.GatheredParameters([weights], 0, enabled=self._shards_weights):
             super()._write(weights, values)
 
+    def _one_path_through_lstms(self) -> AbstractContextManager[object]:
+        """On a CPU, only a worker whose clips are all equally long would take oneDNN's."""
+        if self._needs_one_order and self._has_lstm:
+            return torch.backends.mkldnn.flags(False, None, None, None)  # type: ignore[no-any-return]
+        return nullcontext()
+
+    def _require_one_order(self, device: torch.device) -> None:
+        mark = hash(tuple(self._reached)) % 2**40
+        if self.sum_over_workers(torch.tensor(mark, device=device)) != mark * self.workers:
+            raise InputError(
+                "This model's workers used its layers in different orders, and "
+                "train.zero_stage=2 would then add up the wrong gradients. Set it to 1."
+            )
+
     def _no_loss(self) -> Tensor:
         return 0 * torch.stack([weights.sum() for weights in self._parameters.values()]).sum()
 
     def _update(self, parts: Sequence[ComputeLoss]) -> Tensor:
         losses = []
         for compute_loss in parts:
-            losses.append((loss := self._deepspeed(compute_loss)).detach())
+            with self._one_path_through_lstms():
+                losses.append((loss := self._deepspeed(compute_loss)).detach())
             self._deepspeed.backward(loss * self.workers * len(parts))  # it takes their mean
+            if self._needs_one_order:
+                self._require_one_order(loss.device)
             if not self._deepspeed.enable_backward_allreduce:
                 self._fill_unused_gradients()
             with self._idle_weights_held() if len(losses) == len(parts) else nullcontext():

@@ -23,7 +23,7 @@ class Method(NamedTuple):
     revision: str | None = None  # a hash of a user's code, so that a change to it is noticed
     # Settings that suit these training clips. The recipe's and the user's own come before them.
     defaults_for: Callable[[Sequence[Clip]], Tree] | None = None
-    most_zero_stage: int = 1  # past it, all workers must run the same layers in the same order
+    most_zero_stage: int = 2  # past it, all workers must run each layer equally often
 
     def captioner(self) -> "type[Captioner]":
         return pkgutil.resolve_name(self.model) if isinstance(self.model, str) else self.model

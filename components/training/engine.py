@@ -23,9 +23,11 @@ class Engine:
         self._parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self._optimizer = _make_optimizer(self._parameters.values(), config)
         self._clip_norm = config.clip_norm
-        self._reached = reached = set[int]()  # by the losses of this step
-        for parameter in self._parameters.values():
-            parameter.register_post_accumulate_grad_hook(lambda weights: reached.add(id(weights)))
+        self._reached = reached = list[
+            int
+        ]()  # the parameters that this step's losses got to, in turn
+        for number, parameter in enumerate(self._parameters.values()):
+            parameter.register_post_accumulate_grad_hook(lambda _, n=number: reached.append(n))
 
     def step(self, parts: Sequence[ComputeLoss], learning_rate: float) -> Tensor:
         """Makes one update, on the sum of all workers' losses. Returns this worker's.
@@ -92,8 +94,8 @@ class Engine:
 
         They can't be left out of the step, since ZeRO updates all weights as one tensor.
         """
-        parameters = list(self._parameters.values())
-        reached = [id(weights) in self._reached for weights in parameters]
+        parameters, numbers = list(self._parameters.values()), set(self._reached)
+        reached = [number in numbers for number in range(len(parameters))]
         if self.workers > 1:
             votes = torch.tensor(reached, dtype=torch.int32, device=parameters[0].device)
             reached = self.sum_over_workers(votes).tolist()

@@ -20,6 +20,9 @@ CONFIG = replace(QUICK, epochs=4, learning_rate=0.01, clip_norm=0.3)
 CASES = {
     "zero-0": CONFIG,
     "zero-1": replace(CONFIG, zero_stage=1),
+    "zero-2": replace(CONFIG, zero_stage=2),
+    # At times, only one worker's clips are all equally long.
+    "zero-2, few clips": replace(CONFIG, zero_stage=2, batch_captions=6),
     "sgd": replace(CONFIG, optimizer="sgd", learning_rate=1.0, clip_norm=0),  # shows any scaling
     "adadelta": replace(CONFIG, optimizer="adadelta", learning_rate=1.0, zero_stage=1),
     "idle-worker": replace(CONFIG, batch_captions=2),
@@ -76,6 +79,10 @@ def train_every_case(folder, saved_networks, send):
         found[variant] = (
             losses(replace(CONFIG, epochs=8), DeepSpeedEngine, variant=variant) if two else None
         )
+        found[f"sharded {variant}"] = [
+            losses(replace(CONFIG, epochs=2, zero_stage=stage), DeepSpeedEngine, variant=variant)
+            for stage in ((0, 2) if two and variant.endswith(("paper", "small")) else ())
+        ]
     found["phases"] = losses(CASES["zero-1"], DeepSpeedEngine, variant=PHASED)
     found["spare"] = [spare_weights(stage, DeepSpeedEngine) for stage in (0, 1)]
     found["compiled"] = deepspeed.comm.comm.cdb.shm_comm_op is not None
@@ -124,6 +131,12 @@ def test_checkpoints_move_between_engines_and_worker_counts(runs, case, workers)
 def test_every_variant_trains_on_two_workers(runs, variant):
     found = runs[2][0][variant]
     assert sum(found[-3:]) < 0.9 * sum(found[:3])
+
+
+@pytest.mark.parametrize("variant", [v for v in VARIANTS if v.endswith(("paper", "small"))])
+def test_sharding_the_gradients_changes_no_methods_losses(runs, variant):
+    whole, sharded = runs[2][0][f"sharded {variant}"]
+    assert sharded == pytest.approx(whole, rel=1e-3)
 
 
 def test_weights_that_a_phase_leaves_unused_are_treated_alike_by_both_engines(runs):

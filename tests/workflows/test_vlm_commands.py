@@ -132,7 +132,7 @@ def test_what_cannot_apply_is_refused(shapes):
             reelcap.load("vlm", settings=settings)
     with pytest.raises(reelcap.InputError, match="can't be tuned, since it has no chat template"):
         reelcap.train("vlm", shapes, settings=tuning("image_captioner"))
-    with pytest.raises(reelcap.InputError, match="zero_stage of up to 1"):
+    with pytest.raises(reelcap.InputError, match="zero_stage of up to 2"):
         reelcap.train("flagship", shapes, settings={"train.zero_stage": 3})
 
 

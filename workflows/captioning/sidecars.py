@@ -11,6 +11,7 @@ from components.io.files import read_text
 from components.io.locations import Location
 from components.io.transfer import require_writable_folder, written_atomically
 from components.media.discover import has_video_suffix
+from components.text.cleaning import clean_caption
 from infra.stores.outputs import remember_sidecar
 
 Result = dict[str, Any]
@@ -54,7 +55,8 @@ class Sidecars:
 
     @staticmethod
     def _existing_caption(video: Location) -> str:
-        texts = (read_text(path).strip() for path in _names(video) if path.exists())
+        paths = (path for path in _names(video) if path.exists())
+        texts = (clean_caption(read_text(path), str(path)) for path in paths)
         return next(filter(None, texts), "")
 
 
