@@ -122,7 +122,7 @@ class DeepSpeedEngine(Engine):
     def _one_path_through_lstms(self) -> AbstractContextManager[object]:
         """On a CPU, only a worker whose clips are all equally long would take oneDNN's."""
         if self._needs_one_order and self._has_lstm:
-            return torch.backends.mkldnn.flags(False, None, None, None)  # type: ignore[no-any-return]
+            return torch.backends.mkldnn.flags(False, None, None, None)
         return nullcontext()
 
     def _require_one_order(self, device: torch.device) -> None:

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from components.base.errors import InputError
 from components.io.files import write_json
-from components.io.locations import BucketPath, Location, StorageError
+from components.io.locations import BucketPath, Location, ObjectStatus, StorageError
 
 _RENEW_SECONDS, _EXPIRY_SECONDS, _LOOK_SECONDS = 2.0, 10.0, 0.5
 
@@ -69,10 +69,10 @@ def _leased(claims: BucketPath, if_taken: InputError | None) -> Iterator[None]:
 def _is_held(claim: BucketPath) -> bool:
     """It deletes a claim whose holder has died."""
     claim = claim.parent / claim.name  # without what a listing knew of it
-    first, expiry = _content(claim), time.monotonic() + _EXPIRY_SECONDS
+    first, expiry = _status(claim), time.monotonic() + _EXPIRY_SECONDS
     while first and time.monotonic() < expiry:
         time.sleep(_LOOK_SECONDS)
-        if (now := _content(claim)) != first:
+        if (now := _status(claim)) != first:
             return bool(now)
     if first:
         with contextlib.suppress(FileNotFoundError):  # another job may be deleting it too
@@ -80,8 +80,9 @@ def _is_held(claim: BucketPath) -> bool:
     return False
 
 
-def _content(claim: BucketPath) -> bytes:
+def _status(claim: BucketPath) -> ObjectStatus | None:
+    """Reading it would take two requests, and fail if it were deleted between them."""
     try:
-        return claim.read_bytes()
+        return claim.stat()
     except FileNotFoundError:
-        return b""
+        return None

@@ -16,9 +16,13 @@ import pandas
 import psutil
 import pytest
 import requests
+from starlette.applications import Starlette
+from starlette.routing import Mount
+from starlette.testclient import TestClient
 
 import reelcap
 from infra.tracking.packaging import package_model
+from reelcap.serving import asgi_app, ray_app
 from tests.helpers import command
 from tests.helpers import reelcap as run_command
 from tests.infra.test_loopback import is_loopback
@@ -117,6 +121,16 @@ def test_the_same_app_runs_on_ray_serve(tiny_model, expected, tmp_path):
     with serving(tiny_model, tmp_path / "log", "--replicas=1") as address:
         assert requests.post(f"{address}/caption", video.read_bytes()).json()["caption"] == caption
         assert requests.post(f"{address}/caption", b"x" * 1_000_001).status_code == 413
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:ray.serve")  # in Ray's own imports
+def test_the_app_can_be_built_for_a_server_of_your_own(tiny_model, expected):
+    video, caption = next(iter(expected.items()))
+    client = TestClient(Starlette(routes=[Mount("/own", asgi_app(tiny_model))]))
+    assert client.post("/own/caption", content=video.read_bytes()).json() == {"caption": caption}
+    assert type(ray_app({"model": tiny_model, "replicas": 2})).__name__ == "Application"
+    with pytest.raises(reelcap.InputError, match="replica"):
+        ray_app({"model": tiny_model, "replica": 2})
 
 
 @pytest.fixture(scope="module")

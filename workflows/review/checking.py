@@ -10,7 +10,7 @@ from components.matching.frames import ClipFrames
 from workflows.matching.matcher import Matcher
 from workflows.review.page import Card, clips_page
 
-MISMATCH = 0.2  # on MSR-VTT, nine in ten of other clips' captions fall below it
+MISMATCH = 0.2  # on MSR-VTT, four in five of other clips' captions fall below it
 
 
 class Checked(NamedTuple):
