@@ -58,9 +58,10 @@ class LanguageModel(nn.Module):
     ) -> None:
         super().__init__()
         overrides = {"vocab_size": tokens, "bos_token_id": None, "eos_token_id": None}
-        if settings["activation_function"] == "gelu_new":  # the same curve, in one pass, not eight
-            settings = settings | {"activation_function": "gelu_pytorch_tanh"}
-        self.network: Any = GPT2Model(GPT2Config.from_dict(settings | overrides))
+        config = GPT2Config.from_dict(settings | overrides)
+        if config.activation_function == "gelu_new":  # the same curve, in one pass, not eight
+            config.activation_function = "gelu_pytorch_tanh"
+        self.network: Any = GPT2Model(config)
         self.width: int = self.network.config.n_embd
         self._split = frozen_layers
         if frozen_layers or adapter_rank:
