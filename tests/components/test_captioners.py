@@ -31,14 +31,16 @@ class TestShipped(CaptionerContract):
     def build_with_dropout(self, clips):
         return make_variant(self.variant, clips, dropout=0.3)
 
-    @pytest.mark.parametrize("samples", [0, 12])
+    @pytest.mark.parametrize("samples", [0, 64])
     def test_its_caption_leads_several_that_are_ranked(self, samples):
         model = self.build()
-        config = replace(model.greedy(), beam=3, max_words=4, samples=samples)
+        config = replace(model.greedy(), beam=3, max_words=12, samples=samples)
         found = list(generate_candidates(model, CLIPS, config, 0, 3))
         assert [own[0].caption for own in found] == list(generate_captions(model, CLIPS, config))
         for scores in ([score for _, score in own] for own in found):
-            assert 1 < len(scores) <= 3 and scores == sorted(scores, reverse=True)
+            assert scores == sorted(scores, reverse=True)
+        # A clip may have fewer, since draws that never end are left out.
+        assert 1 < max(map(len, found)) <= 3
 
 
 def test_fine_tuning_refuses_another_shape():

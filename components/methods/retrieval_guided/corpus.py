@@ -50,6 +50,7 @@ class Corpus:
         barred = [
             set(self.owners.get(id_) or self._by_name.get(bare_name(id_), [])) for id_ in clip_ids
         ]
+        queries = [query or "." for query in queries]  # some networks fail on a text of no tokens
         places = {query: place for place, query in enumerate(dict.fromkeys(queries))}
         vectors = _encoder(self.network).embed(list(places))[[places[query] for query in queries]]
         reach = min(k + max(map(len, barred)), MOST_MATCHES)
