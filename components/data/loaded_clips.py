@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from components.data.batch import Batch, Steps
 from components.data.feature_set import Features
 
 _SHARE_OF_FREE_MEMORY = 0.4
+_CLIPS_PER_COPY = 256  # from a GPU, where each copy waits for all that shares it
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class StreamTable:
         starts, times, timed = self._starts.tolist(), np.zeros(sum(lengths), np.float32), True
         for position, (values, seconds) in clips:
             rows = slice(starts[position], starts[position] + len(values))
-            self.values[rows] = torch.tensor(values)
+            self.values[rows].copy_(torch.tensor(values), non_blocking=True)
             times[rows], timed = seconds or 0, timed and seconds is not None
         self._seconds = torch.from_numpy(times) if timed else None
 
@@ -68,9 +69,11 @@ class StreamTable:
     def is_timed(self) -> bool:
         return self._seconds is not None
 
-    def bytes_of(self, position: int) -> bytes:
-        start = int(self._starts[position])
-        return self.values[start : start + int(self._lengths[position])].cpu().numpy().tobytes()
+    def bytes_by_clip(self) -> Iterator[bytes]:
+        groups = self._lengths.split(_CLIPS_PER_COPY)
+        parts = self.values.split([int(lengths.sum()) for lengths in groups])
+        for lengths, part in zip(groups, parts, strict=True):
+            yield from (own.numpy().tobytes() for own in part.cpu().split(lengths.tolist()))
 
     def take(self, positions: Sequence[int]) -> Steps:
         chosen = torch.as_tensor(positions)
@@ -108,8 +111,8 @@ class LoadedClips:
 
     def feature_marks(self) -> list[str]:
         """Returns a hash of all the features of each clip."""
-        tables = [self.streams[name] for name in sorted(self.streams)]
-        joined = (b"".join(table.bytes_of(row) for table in tables) for row in range(len(self)))
+        streams = [self.streams[name].bytes_by_clip() for name in sorted(self.streams)]
+        joined = map(b"".join, zip(*streams, strict=True))
         return [hashlib.sha256(features).hexdigest()[:16] for features in joined]
 
     def batch(self, positions: Sequence[int], view: int = 0) -> Batch:

@@ -23,9 +23,8 @@ class Engine:
         self._parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self._optimizer = _make_optimizer(self._parameters.values(), config)
         self._clip_norm = config.clip_norm
-        self._reached = reached = list[
-            int
-        ]()  # the parameters that this step's losses got to, in turn
+        # The parameters that this step's losses got to, in turn.
+        self._reached = reached = list[int]()
         for number, parameter in enumerate(self._parameters.values()):
             parameter.register_post_accumulate_grad_hook(lambda _, n=number: reached.append(n))
 
