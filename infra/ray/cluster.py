@@ -7,18 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from components.base.errors import InputError
 from components.base.lazy import lazy_imports
 from components.base.progress import note
+from infra.ray.autoscaler import possible_nodes
 from infra.ray.budget import Resources
 from infra.ray.runtime import is_local, living_nodes
 
 with lazy_imports():
     import ray
-    from ray._private.state import available_resources_per_node, state
+    from ray._private.state import available_resources_per_node
     from ray.autoscaler.sdk import request_resources
 
 
 _MOST_SECONDS_FOR_NEW_NODES, _SECONDS_BETWEEN_NOTES = 1200, 60
 _SECONDS_FOR_A_RELEASE = 3  # what a finished step held shows as free a moment later
-_UNLIMITED_NODES = 1000
 
 
 def is_one_machine() -> bool:
@@ -37,11 +37,7 @@ def free() -> Resources:
 
 def possible() -> Resources:
     """Returns the resources with every node that an autoscaler may add."""
-    groups = config.node_group_configs if (config := state.get_cluster_config()) else ()
-    counts = [_UNLIMITED_NODES if group.max_count < 0 else group.max_count for group in groups]
-    most = _summed(
-        g.resources for g, count in zip(groups, counts, strict=True) for _ in range(count)
-    )
+    most = _summed(possible_nodes())
     return max(present(), most, key=lambda resources: (resources.gpus, resources.cpus))
 
 

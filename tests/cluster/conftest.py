@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -60,16 +61,15 @@ def remote_home(home, bucket, mlflow_address, monkeypatch):
     return bucket / "home"
 
 
-@pytest.fixture(scope="package")
-def _two_nodes(s3_address):
-    """Its nodes hold the credentials, and know nothing else of the user's settings."""
-    [port] = free_ports(1)
+@contextmanager
+def ray_program(name, *arguments):
+    """Its nodes hold any credentials, and know nothing else of the user's settings."""
     own = ("REELCAP_", "MLFLOW_TRACKING", "AWS_ENDPOINT", "RAY_AUTH")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
     environment["XDG_CACHE_HOME"] = str(platformdirs.user_cache_path())
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    command = [sys.executable, "-m", "tests.cluster.two_nodes", port]
+    command = [sys.executable, "-m", f"tests.cluster.{name}", *arguments]
     # A folder of its own, or `RAY_ADDRESS=auto` on this machine would be left pointing at it.
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as own_folder,
@@ -77,6 +77,13 @@ def _two_nodes(s3_address):
             command, env=environment | {"RAY_TMPDIR": own_folder}, cwd=CODE_ROOT, **pipes
         ) as program,
     ):
+        yield program
+
+
+@pytest.fixture(scope="package")
+def _two_nodes(s3_address):
+    [port] = free_ports(1)
+    with ray_program("two_nodes", port) as program:
         yield TwoNodes(program, port)
 
 

@@ -110,20 +110,20 @@ def test_a_caption_is_explained(name):
         )
 
 
-@pytest.mark.parametrize(
-    ("network", "kind"),
-    [
-        ("timm", "image"),
-        ("timm", "flow"),
-        ("xclip", "motion"),
-        ("whisper", "audio"),
-        ("ast", "audio"),
-        ("detr", "objects"),
-        ("image_captioner", "descriptions"),
-        *((family, "tokens") for family in FAMILIES),
-    ],
-)
-def test_features_agree_with_the_cpus(network, kind, tiny_network, tmp_path, monkeypatch):
+EXTRACTORS = [
+    ("timm", "image"),
+    ("timm", "flow"),
+    ("xclip", "motion"),
+    ("whisper", "audio"),
+    ("ast", "audio"),
+    ("detr", "objects"),
+    ("image_captioner", "descriptions"),
+    *((family, "tokens") for family in FAMILIES),
+]
+
+
+def extractor(network, kind, tiny_network, tmp_path):
+    """Returns a function that gives one video's features at a precision."""
     if kind == "audio":
         write_with_sound(video := tmp_path / "a.mkv", 3, "flac")
     else:
@@ -134,6 +134,12 @@ def test_features_agree_with_the_cpus(network, kind, tiny_network, tmp_path, mon
         [found] = run([video], own=Stream(str(folder), kind=kind, precision=precision))
         return found["own"].values.astype(np.float64)
 
+    return features
+
+
+@pytest.mark.parametrize(("network", "kind"), EXTRACTORS)
+def test_features_agree_with_the_cpus(network, kind, tiny_network, tmp_path, monkeypatch):
+    features = extractor(network, kind, tiny_network, tmp_path)
     exact, usual = features("fp32"), features(None)
     monkeypatch.setattr(stages, "best_device", lambda: CPU)
     expected = features("fp32")

@@ -5,33 +5,30 @@ from collections import Counter
 
 import pytest
 from ray._private.ray_constants import AUTOSCALER_RESOURCE_REQUEST_CHANNEL
-from ray._raylet import GCS_AUTOSCALER_CLUSTER_CONFIG_KEY, GCS_AUTOSCALER_STATE_NAMESPACE
-from ray.core.generated.autoscaler_pb2 import ClusterConfig
-from ray.experimental.internal_kv import (
-    _internal_kv_del,
-    _internal_kv_get,
-    _internal_kv_put,
-)
+from ray.experimental.internal_kv import _internal_kv_get
 
 from components.base.errors import InputError
-from infra.ray import cluster
+from infra.ray import autoscaler, cluster
 from infra.ray.runtime import start_ray
 
-WHERE = {"key": GCS_AUTOSCALER_CLUSTER_CONFIG_KEY, "namespace": GCS_AUTOSCALER_STATE_NAMESPACE}
+KINDS = {
+    "head": {"resources": {"CPU": 0}, "max_workers": 0},
+    "decoding": {"resources": {"CPU": 256}, "max_workers": 3},
+    "networks": {"resources": {"CPU": 8, "GPU": 4}, "max_workers": 4},
+}
+SETTINGS = {"available_node_types": KINDS, "head_node_type": "head"}
 
 
 @pytest.fixture
 def autoscaled(monkeypatch):
     start_ray()
     monkeypatch.setattr(cluster, "is_local", lambda: False)
-    groups = [
-        {"name": "head", "resources": {"CPU": 0}, "max_count": 1},
-        {"name": "decoding", "resources": {"CPU": 256}, "max_count": 3},
-        {"name": "networks", "resources": {"CPU": 8, "GPU": 4}, "max_count": 4},
-    ]
-    _internal_kv_put(value=ClusterConfig(node_group_configs=groups).SerializeToString(), **WHERE)
-    yield
-    _internal_kv_del(**WHERE)
+    monkeypatch.setattr(cluster, "possible_nodes", lambda: autoscaler.nodes_allowed_by(SETTINGS))
+
+
+def test_a_limit_on_all_workers_counts_too():
+    nodes = autoscaler.nodes_allowed_by(SETTINGS | {"max_workers": 5})
+    assert [node["CPU"] for node in nodes] == [0, 8, 8, 8, 8, 256]
 
 
 def requested():

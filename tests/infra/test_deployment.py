@@ -2,10 +2,14 @@
 
 import re
 import tomllib
+from types import SimpleNamespace
 
+import pytest
 import yaml
+from ray.autoscaler._private.kuberay import node_provider
 from ray.autoscaler._private.util import validate_config
 
+from infra.ray import autoscaler
 from infra.ray.runtime import CODE_ROOT
 
 
@@ -31,6 +35,27 @@ def test_the_kuberay_manifest_names_the_ray_of_the_image():
         policy["spec"]["podSelector"]["matchLabels"]["ray.io/cluster"]
         == cluster["metadata"]["name"]
     )
+
+
+def launcher_settings(_monkeypatch):
+    return yaml.safe_load((CODE_ROOT / "ray_cluster.yaml").read_text())
+
+
+def kuberay_settings(monkeypatch):
+    """They are read as on a head pod, from a Kubernetes that holds our manifest."""
+    manifest, _ = yaml.safe_load_all((CODE_ROOT / "infra/kuberay.yaml").read_text())
+    manifest["metadata"]["namespace"] = "mine"
+    client = SimpleNamespace(get={"rayclusters/reelcap": manifest}.__getitem__)
+    monkeypatch.setattr(node_provider, "KubernetesHttpApiClient", lambda namespace: client)
+    monkeypatch.setenv("RAY_CLUSTER_NAME", "reelcap")
+    monkeypatch.setenv("RAY_CLUSTER_NAMESPACE", "mine")
+    return autoscaler._settings("127.0.0.1:1")
+
+
+@pytest.mark.parametrize(("read", "cpus"), [(launcher_settings, 320), (kuberay_settings, 160)])
+def test_a_job_knows_how_far_the_cluster_may_grow(read, cpus, monkeypatch):
+    nodes = autoscaler.nodes_allowed_by(read(monkeypatch))
+    assert [sum(node.get(kind, 0) for node in nodes) for kind in ("CPU", "GPU")] == [cpus, 8]
 
 
 def test_the_image_gets_every_package():
