@@ -34,7 +34,7 @@ def require_confinement() -> None:
 
 
 def confine_serve_replica() -> None:
-    """Call this while a replica is built. It would then open a port on every interface."""
+    """Call this while a replica is built. It would otherwise listen on every interface."""
     replica: Any = importlib.import_module("ray.serve._private.replica")
     add_port = replica.add_port_to_grpc_server
     replica.add_port_to_grpc_server = lambda server, _address: add_port(server, "127.0.0.1:0")

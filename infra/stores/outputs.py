@@ -5,7 +5,7 @@ reelcap's wherever it is moved, and stops counting as soon as someone edits it.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,8 @@ from components.io.transfer import require_writable_folder, written_atomically
 from infra.home import home_name
 
 FORMAT_VERSION = 1
+
+Writer = Callable[[Path], object]  # of a draft
 
 
 class Coverage(NamedTuple):
@@ -103,6 +105,17 @@ class Output:
                 f"{self.path} exists, and is not as reelcap wrote it. "
                 "Name another place, or add --overwrite to replace it."
             )
+
+
+def write_together(writers: Mapping[Output, Writer], coverage: Coverage) -> bool:
+    """Returns False, and replaces none, if one of them holds what this run failed for."""
+    if at_risk := [output for output in writers if output.is_at_risk(coverage)]:
+        at_risk[0].note_kept()
+        return False
+    for output, write in writers.items():
+        with output.written(coverage) as draft:
+            write(draft)
+    return True
 
 
 def _records() -> Location:

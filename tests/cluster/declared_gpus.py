@@ -46,7 +46,8 @@ def main():
                 nodes.add_node(num_cpus=cpus, num_gpus=gpus, memory=cpus * 2**32, **address)
                 for cpus, gpus in shape
             ]
-            assert (room := cluster.present()).gpus == sum(gpus for _, gpus in shape)
+            room = cluster.present()
+            assert room.gpus == sum(gpus for _, gpus in shape)
             for pools in budgets(room):
                 place(pools)
             for node in added:

@@ -7,12 +7,15 @@ import threading
 import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import Mock
 
 import pytest
 from PIL import Image
+from starlette.testclient import TestClient
 
 import reelcap
 from components.prompting import remote
+from reelcap.serving import asgi_app
 from tests.helpers import reelcap as run
 
 KEY = "sk-very-secret"
@@ -153,3 +156,19 @@ def test_an_address_is_checked_before_any_video_is_read(server, video):
 def test_an_address_is_evaluated_like_any_model(server, shapes):
     report = reelcap.evaluate(server.address, shapes).as_json()
     assert (report["clips"], report["failed"]) == (2, 0) and report["scores"]["BLEU-1"] > 0
+
+
+def test_a_caller_of_serve_is_not_told_the_models_address(server, video):
+    client = TestClient(asgi_app(server.address), base_url="http://localhost")
+    server.usual = 400, {"error": "no"}
+    answer = client.post("/caption", content=video.read_bytes())
+    assert answer.status_code == 422 and "answers 400" in answer.text
+    assert "127.0.0.1" not in answer.text
+
+
+def test_captions_are_written_even_if_their_matching_fails(server, video, tmp_path, monkeypatch):
+    matcher = Mock(add_matches=Mock(side_effect=KeyboardInterrupt), reusable=lambda _: None)
+    monkeypatch.setattr("workflows.commands.caption.CaptionMatcher", lambda *_: matcher)
+    with pytest.raises(KeyboardInterrupt):
+        reelcap.caption(server.address, video, out=tmp_path / "out.csv", match=True)
+    assert "shape moves" in (tmp_path / "out.csv").read_text()

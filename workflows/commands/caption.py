@@ -51,6 +51,8 @@ def caption(
             captioner = VideoCaptioner(saved, top, matcher.reusable(wanted) if matcher else None)
             caption_all(captioner, wanted, table, beside)
         if matcher:
+            if table:  # so that a failure or an interruption of the matching loses no caption
+                table.write(is_finished=False)
             matcher.add_matches(wanted)
         if table:
             table.write(is_finished=True)

@@ -17,6 +17,7 @@ from components.io.tables import write_table
 from components.model_folder.folder import Description
 from components.settings.reading import Overrides, parse_overrides
 from infra.home import can_track
+from infra.stores.outputs import Writer
 from workflows.captioning.inputs import Wanted
 from workflows.captioning.opening import open_model
 from workflows.captioning.pretrained import PictureModel, is_pretrained
@@ -25,7 +26,7 @@ from workflows.config.datasets import read_references
 from workflows.config.models import model_folder
 from workflows.features.extraction import ensure_features
 from workflows.features.stored import ExtractionReport
-from workflows.review.report_files import ReportFiles, Writer, text_writer
+from workflows.review.report_files import ReportFiles, text_writer
 
 with lazy_imports():
     from components.hardware.devices import best_device

@@ -10,9 +10,10 @@ from components.data.clips import Clip
 from components.io.markup import PaperTable, Table, latex, markdown
 from components.io.tables import write_table
 from infra.home import is_run_id
+from infra.stores.outputs import Writer
 from tuning.ranking import SIGNIFICANCE
 from workflows.review.page import Card, clips_page
-from workflows.review.report_files import Writer, text_writer
+from workflows.review.report_files import text_writer
 
 
 def comparison_writers(

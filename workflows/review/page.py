@@ -19,9 +19,7 @@ class Card(NamedTuple):
     """What a page shows of one clip."""
 
     clip: Clip
-    captions: list[
-        dict[str, Any]
-    ]  # each has `caption` and `score`, and may have `flags` and `note`
+    captions: list[dict[str, Any]]  # with `caption` and `score`, and perhaps `flags` and `note`
     references: Sequence[str] = ()
     explanation: dict[str, Any] | None = None
 

@@ -1,13 +1,11 @@
 """What `--out` names for a report that has several forms."""
 
 from collections.abc import Callable, Collection, Mapping
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from components.base.errors import InputError
 from components.io.locations import Location
-from infra.stores.outputs import Coverage, Output
-
-Writer = Callable[[Path], object]
+from infra.stores.outputs import Coverage, Output, Writer, write_together
 
 
 class ReportFiles:
@@ -30,13 +28,8 @@ class ReportFiles:
 
     def write(self, writers: Mapping[str, Writer], coverage: Coverage) -> list[str]:
         """Returns their paths. None is replaced if one holds what this run failed for."""
-        if at_risk := [output for output in self._outputs.values() if output.is_at_risk(coverage)]:
-            at_risk[0].note_kept()
-            return []
-        for name, output in self._outputs.items():
-            with output.written(coverage) as draft:
-                writers[name](draft)
-        return [str(output.path) for output in self._outputs.values()]
+        own = {output: writers[name] for name, output in self._outputs.items()}
+        return [str(output.path) for output in own] if write_together(own, coverage) else []
 
 
 def text_writer(make_text: Callable[[], str]) -> Writer:

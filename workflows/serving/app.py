@@ -1,6 +1,7 @@
 """The web application. It takes a video's bytes, and nothing that could name a file or a host."""
 
 import ipaddress
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -27,6 +28,7 @@ from workflows.serving.batching import Batcher
 
 _VIDEOS_PER_BATCH = 16
 MOST_UPLOADS = 64  # under way at once, which bounds the disk that they take
+_ADDRESS = re.compile(r"https?://\S+")
 _HOW = "Send a video's bytes as the body, or as the one file of a form."
 
 
@@ -85,7 +87,10 @@ class _Service:
         finally:
             self._uploads -= 1
         row = {key: text.replace(str(file), "The upload") for key, text in row.items()}
-        return JSONResponse(row, 422 if "error" in row else 200)
+        if "error" not in row:
+            return JSONResponse(row)
+        # A caller has no business with the address of a model that this server passes frames to.
+        return JSONResponse(row | {"error": _ADDRESS.sub("The model's server", row["error"])}, 422)
 
     def _limited(self, request: Request) -> Request:
         """Returns the request with a body that refuses to grow past the limit."""

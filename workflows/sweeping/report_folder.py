@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
 from components.io.locations import Location
 from components.io.transfer import require_writable_folder
-from infra.stores.outputs import Coverage, Output, is_own_output
+from infra.stores.outputs import Coverage, Output, is_own_output, write_together
 from tuning.ledger import Trial
 
 _REPORT_FILES = ("table.csv", "table.md", "table.tex", "plot_*.png", "heat_map.png")
@@ -25,12 +27,9 @@ class ReportFolder:
         failed = frozenset(trial.key for trial in trials if not trial.is_settled)
         coverage, files = Coverage(done, failed, False), {f.name: f for f in report.glob("*.*")}
         outputs = self._outputs([self.folder / name for name in sorted(files)])
-        if at_risk := [output for output in outputs if output.is_at_risk(coverage)]:
-            at_risk[0].note_kept()
+        writers = {output: partial(_copy, files[output.path.name]) for output in outputs}
+        if not write_together(writers, coverage):
             return False
-        for output in outputs:
-            with output.written(coverage) as draft:
-                draft.write_bytes(files[output.path.name].read_bytes())
         for stale in (path for path in self._earlier() if path.name not in files):
             if is_own_output(stale):
                 stale.unlink()
@@ -41,3 +40,7 @@ class ReportFolder:
 
     def _outputs(self, paths: Sequence[Location]) -> list[Output]:
         return [Output(path, self._overwrite) for path in paths]
+
+
+def _copy(source: Location, draft: Path) -> None:
+    draft.write_bytes(source.read_bytes())

@@ -125,28 +125,14 @@ class VisionLanguage(Captioner):
         return logits[:, : len(self.tokenizer)].index_select(0, order)
 
     def captions(self, batch: Batch, config: PromptedDecode, seed: int = 0) -> list[str]:
-        return [ranked[0].caption for ranked in self.candidates(batch, config, seed)]
+        return [self._text(own[0][0], config) for own in self._ranked(batch, config, seed)]
 
     def candidates(
         self, batch: Batch, config: PromptedDecode, seed: int = 0
     ) -> list[list[Candidate]]:
-        found: dict[int, Ranked] = {}
-        with full_precision(self.device) if config.precision == "fp32" else nullcontext():
-            for rows in self._groups(batch.streams[STREAM], config):
-                part = batch.only(rows)
-                if config.samples:
-                    ranked = list(by_consensus(self, part, config, seed, self._views(part)))
-                else:
-                    ranked = ranked_beams(self, self.encode(part), len(rows), config)
-                found.update(zip(rows, ranked, strict=True))
-        # A tuned model writes as it was taught.
-        finish = whole_text if self.config.rank else self.config.request.caption_from
         return [
-            [
-                Candidate(finish(self.tokenizer.decode(row), len(row) >= config.max_words), score)
-                for row, score in found[clip]
-            ]
-            for clip in range(len(found))
+            [Candidate(self._text(tokens, config), score) for tokens, score in ranked]
+            for ranked in self._ranked(batch, config, seed)
         ]
 
     def save_weights(self, path: Path) -> None:
@@ -164,6 +150,23 @@ class VisionLanguage(Captioner):
         copies[id(self)] = twin = object.__new__(type(self))
         vars(twin).update(copy.deepcopy(vars(self), copies))
         return twin
+
+    def _ranked(self, batch: Batch, config: PromptedDecode, seed: int) -> list[Ranked]:
+        found: dict[int, Ranked] = {}
+        with full_precision(self.device) if config.precision == "fp32" else nullcontext():
+            for rows in self._groups(batch.streams[STREAM], config):
+                part = batch.only(rows)
+                if config.samples:
+                    ranked = list(by_consensus(self, part, config, seed, self._views(part)))
+                else:
+                    ranked = ranked_beams(self, self.encode(part), len(rows), config)
+                found.update(zip(rows, ranked, strict=True))
+        return [found[clip] for clip in range(len(found))]
+
+    def _text(self, tokens: list[int], config: PromptedDecode) -> str:
+        # A tuned model writes as it was taught.
+        finish = whole_text if self.config.rank else self.config.request.caption_from
+        return finish(self.tokenizer.decode(tokens), len(tokens) >= config.max_words)
 
     def _arithmetic(self) -> AbstractContextManager[Any]:
         is_halved = self._precision == "bf16" and not wants_full_precision()
