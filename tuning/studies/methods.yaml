@@ -3,6 +3,7 @@ features: siglip
 folds: 3
 settings:
   model.neighbours: 4096 # which lets the two decodings share one training
+  train.validates: false # so that a held-out fold has no say in which epoch is kept
 grid:
   recipe:
     flagship: {recipe: flagship}
