@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from components.layers.packing import Grid
-
 # A clip's length spans this many positions, so that its steps are told apart like words.
 POSITIONS_PER_CLIP = 16
 
@@ -43,6 +41,23 @@ class DecoderState(NamedTuple):
         )
 
 
+class _Grid:
+    """Moves between packed tokens, for the linear layers, and padded rows, for attention."""
+
+    def __init__(self, rows_per_step: Sequence[int], device: torch.device) -> None:
+        self._shape = rows_per_step[0], len(rows_per_step)
+        real = torch.arange(rows_per_step[0]) < torch.tensor(rows_per_step)[:, None]
+        self.steps, rows = real.nonzero().to(device, non_blocking=True).unbind(1)
+        self._places = rows * len(rows_per_step) + self.steps
+
+    def pad(self, packed: Tensor) -> Tensor:
+        empty = packed.new_zeros(math.prod(self._shape), packed.shape[1])
+        return empty.index_copy_(0, self._places, packed).view(*self._shape, -1)
+
+    def pack(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self._places)
+
+
 class _Attention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -50,7 +65,7 @@ class _Attention(nn.Module):
         self.query, self.out = nn.Linear(width, width), nn.Linear(width, width)
         self.key_value = nn.Linear(width, 2 * width)
 
-    def forward(self, tokens: Tensor, seen: Tensor, mask: Tensor | None, grid: Grid) -> Tensor:
+    def forward(self, tokens: Tensor, seen: Tensor, mask: Tensor | None, grid: _Grid) -> Tensor:
         """Packed tokens attend to the keys and values `seen`; causally, if there is no mask."""
         query, key, value = self._by_head(tokens, seen, grid)
         causal = mask is None and query.shape[2] > 1
@@ -60,13 +75,13 @@ class _Attention(nn.Module):
         attended: Tensor = self.out(grid.pack(mixed.transpose(1, 2).flatten(2)))
         return attended
 
-    def weights(self, tokens: Tensor, seen: Tensor, mask: Tensor, grid: Grid) -> Tensor:
+    def weights(self, tokens: Tensor, seen: Tensor, mask: Tensor, grid: _Grid) -> Tensor:
         """The heads' mean, (tokens, steps)."""
         query, key, _ = self._by_head(tokens, seen, grid)
         scores = (query @ key.mT / math.sqrt(key.shape[-1])).where(mask, -torch.inf)
         return grid.pack(scores.softmax(-1).mean(1))
 
-    def _by_head(self, tokens: Tensor, seen: Tensor, grid: Grid) -> list[Tensor]:
+    def _by_head(self, tokens: Tensor, seen: Tensor, grid: _Grid) -> list[Tensor]:
         parts = (grid.pad(self.query(tokens)), *seen.chunk(2, dim=2))
         return [part.unflatten(2, (self._heads, -1)).transpose(1, 2) for part in parts]
 
@@ -82,7 +97,7 @@ class _DecoderBlock(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(
-        self, flow: Tensor, written: Tensor, clip: Tensor, mask: Tensor, grid: Grid
+        self, flow: Tensor, written: Tensor, clip: Tensor, mask: Tensor, grid: _Grid
     ) -> tuple[Tensor, Tensor]:
         normed = self.norms[0](flow)
         written = torch.cat([written, grid.pad(self.to_words.key_value(normed))], dim=1)
@@ -110,7 +125,7 @@ class TransformerDecoder(nn.Module):
         """Reads packed words (tokens, width), whole captions or one step, and returns
         that shape.
         """
-        grid, mask = Grid(rows_per_step, words.device), state.mask[:, None, None]
+        grid, mask = _Grid(rows_per_step, words.device), state.mask[:, None, None]
         flow = words + sinusoids(grid.steps + state.written[0].shape[1], words.shape[1])
         written = []
         for block, before, clip in zip(self.blocks, state.written, state.clip, strict=True):
