@@ -38,9 +38,10 @@ class TestShipped(CaptionerContract):
         found = list(generate_candidates(model, CLIPS, config, 0, 3))
         assert [own[0].caption for own in found] == list(generate_captions(model, CLIPS, config))
         for scores in ([score for _, score in own] for own in found):
-            assert scores == sorted(scores, reverse=True)
-        # A clip may have fewer, since draws that never end are left out.
-        assert 1 < max(map(len, found)) <= 3
+            assert len(scores) <= 3 and scores == sorted(scores, reverse=True)
+        # An untrained retrieval-guided has only one distinct caption for some clips.
+        enough = any if self.method == "retrieval-guided" else all
+        assert enough(len(own) > 1 for own in found)
 
 
 def test_fine_tuning_refuses_another_shape():

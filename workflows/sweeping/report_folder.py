@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from components.io.locations import Location
-from components.io.transfer import require_writable_folder
+from components.io.transfer import copy_file, require_writable_folder
 from infra.stores.outputs import Coverage, Output, is_own_output, write_together
 from tuning.ledger import Trial
 
@@ -27,7 +26,7 @@ class ReportFolder:
         failed = frozenset(trial.key for trial in trials if not trial.is_settled)
         coverage, files = Coverage(done, failed, False), {f.name: f for f in report.glob("*.*")}
         outputs = self._outputs([self.folder / name for name in sorted(files)])
-        writers = {output: partial(_copy, files[output.path.name]) for output in outputs}
+        writers = {output: partial(copy_file, files[output.path.name]) for output in outputs}
         if not write_together(writers, coverage):
             return False
         for stale in (path for path in self._earlier() if path.name not in files):
@@ -40,7 +39,3 @@ class ReportFolder:
 
     def _outputs(self, paths: Sequence[Location]) -> list[Output]:
         return [Output(path, self._overwrite) for path in paths]
-
-
-def _copy(source: Location, draft: Path) -> None:
-    draft.write_bytes(source.read_bytes())
