@@ -2,8 +2,13 @@
 
 import os
 
+import pytest
+
+from components.base.errors import InputError
+from components.hardware.gpus import usable_gpus
 from infra.ray import budget, cluster
 from infra.ray.runtime import configure_ray, private_home, start_ray
+from infra.ray.tasks import run_as_task
 from tests.servers import wait_until
 
 # The CPUs and GPUs of each node.
@@ -50,6 +55,9 @@ def main():
             assert room.gpus == sum(gpus for _, gpus in shape)
             for pools in budgets(room):
                 place(pools)
+            if shape is SHAPES[-1] and not usable_gpus():  # a trial is scored on a GPU of Ray's
+                with pytest.raises(InputError, match="Ray counts a GPU"):
+                    run_as_task(os.getpid, budget.training_pool(room, 2))
             for node in added:
                 nodes.remove_node(node)
             wait_until(lambda: not cluster.present().cpus)

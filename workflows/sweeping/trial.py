@@ -10,7 +10,9 @@ from components.base.errors import InputError
 from components.io.locations import Location
 from components.models.method import Method
 from components.training.loop import EpochDone
+from infra.ray import budget, cluster
 from infra.ray.gpus import require_given_gpu
+from infra.ray.tasks import run_as_task
 from infra.stores.workspace import Workspace
 from tuning.jobs import Message
 from tuning.study import Params
@@ -58,7 +60,16 @@ class TrialWork:
         recipe, key, assets = job.setup
         method, data = self.methods[recipe.method], self.datasets[key]
         training = Training(recipe, method, data, assets, job.workspace)
-        _, result = training.run(_Relay(send), job.folder / "model", self.scorers)
+        seconds, scorers = training.train(_Relay(send)), self.scorers
+
+        def assess() -> TrainingResult:
+            return training.assess(job.folder / "model", seconds, scorers)[1]
+
+        if recipe.train.engine == "torch":
+            result = assess()
+        else:  # this process only launches workers, and Ray has given it no device
+            pool = budget.training_pool(cluster.possible(), recipe.train.workers)
+            result = run_as_task(assess, pool)
         if "val" not in result.assessment.reports:
             raise InputError("Every val clip is also a training clip. Keep each in one split.")
         return result

@@ -63,7 +63,8 @@ def run_training(
             training = Training(
                 recipe, find_method(recipe.method), data, assets, place, init_folder
             )
-            saved, result = training.run(monitor, finished := place.folder / "finished")
+            seconds = training.train(monitor)
+            saved, result = training.assess(finished := place.folder / "finished", seconds)
         record_result(run, result, finished)
         folder = (out or home() / "models" / run.id).absolute()
         if out:  # which another training may be writing to as well

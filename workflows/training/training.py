@@ -54,22 +54,30 @@ class Training:
     workspace: Workspace
     initial: Location | None = None
 
-    def run(
-        self, receive: Callable[[Event], None], folder: Location, metrics: Sequence[str] = METRICS
-    ) -> tuple[SavedModel, "TrainingResult"]:
-        """Trains, scores the validation and test clips, and leaves the model in `folder`."""
+    def train(self, receive: Callable[[Event], None]) -> float:
+        """Leaves the model in the workspace, and returns the seconds that this took."""
         # Trials that differ only in how they decode share a workspace, and train once.
         with exclusively(self.workspace.folder / "training.lock"):
             started = time.perf_counter()
             if not self.workspace.outcome.exists():
                 self.workspace.take_up_first_phase()
                 self._train(receive)
+        return time.perf_counter() - started
+
+    def assess(
+        self, folder: Location, seconds: float, metrics: Sequence[str] = METRICS
+    ) -> tuple[SavedModel, "TrainingResult"]:
+        """Scores the validation and test clips, and leaves the model in `folder`.
+
+        Its own time is added to `seconds`, which is what `train` returned.
+        """
+        started = time.perf_counter()
         saved = replace(SavedModel.load(self.workspace.model, best_device()), recipe=self.recipe)
         saved.model.assets = load_assets(self.recipe, self.assets.captioning) or saved.model.assets
         assessment = assess(saved, self.data, metrics)
         saved.save(folder)
         outcome = Outcome(**read_json(self.workspace.outcome))
-        return saved, TrainingResult(assessment, outcome, time.perf_counter() - started)
+        return saved, TrainingResult(assessment, outcome, seconds + time.perf_counter() - started)
 
     def _train(self, receive: Callable[[Event], None]) -> None:
         if self.recipe.train.engine == "torch":
