@@ -3,6 +3,8 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from threading import Event, Thread
 
 from components.base.errors import InputError
 from components.base.lazy import lazy_imports
@@ -18,6 +20,7 @@ with lazy_imports():
 
 
 _MOST_SECONDS_FOR_NEW_NODES, _SECONDS_BETWEEN_NOTES = 1200, 60
+_SECONDS_BETWEEN_REQUESTS = 10
 _SECONDS_FOR_A_RELEASE = 3  # what a finished step held shows as free a moment later
 
 
@@ -48,10 +51,20 @@ def asking_for(cpus: int, gpus: int) -> Iterator[None]:
         yield
         return
     gpus = min(gpus, most.gpus)  # a request that can't be met whole is ignored whole
-    request_resources(min(cpus, most.cpus), [{"GPU": 1}] * gpus)
+    ask, is_done = partial(request_resources, min(cpus, most.cpus), [{"GPU": 1}] * gpus), Event()
+
+    def keep_asking() -> None:
+        """A cluster has only one request, which another job may replace or withdraw."""
+        while not is_done.wait(_SECONDS_BETWEEN_REQUESTS):
+            ask()
+
+    ask()
+    (asking := Thread(target=keep_asking, daemon=True)).start()
     try:
         yield
     finally:
+        is_done.set()
+        asking.join()
         request_resources(0)
 
 

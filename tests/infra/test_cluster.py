@@ -10,6 +10,7 @@ from ray.experimental.internal_kv import _internal_kv_get
 from components.base.errors import InputError
 from infra.ray import autoscaler, cluster
 from infra.ray.runtime import start_ray
+from tests.servers import wait_until
 
 KINDS = {
     "head": {"resources": {"CPU": 0}, "max_workers": 0},
@@ -40,6 +41,15 @@ def test_the_autoscaler_is_asked_for_no_more_than_it_may_add(autoscaled):
     assert (cluster.possible().cpus, cluster.possible().gpus) == (800, 16)
     with cluster.asking_for(20, 99):
         assert requested() == {"CPU": 20, "GPU": 16}
+    assert not requested()
+
+
+def test_a_request_outlasts_the_end_of_another_job(autoscaled, monkeypatch):
+    monkeypatch.setattr(cluster, "_SECONDS_BETWEEN_REQUESTS", 0.1)
+    with cluster.asking_for(20, 2):
+        with cluster.asking_for(1, 0):
+            pass
+        wait_until(lambda: requested() == {"CPU": 20, "GPU": 2}, 10)
     assert not requested()
 
 
