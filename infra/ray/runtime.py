@@ -30,6 +30,7 @@ from components.base.progress import note
 from infra import NO_TELEMETRY
 from infra.home import home_name
 from infra.process import variables_set, without_standard_error
+from infra.ray.budget import usable_cpus
 from infra.ray.confinement import CLUSTER_CONFIG, require_confinement
 
 with lazy_imports():
@@ -162,6 +163,9 @@ def start_ray() -> None:
         note("Starting Ray")
         worker_environment = {"env_vars": {"HOME": str(Path.home())}}
         options["num_gpus"] = usable_gpus()  # Ray would also count those that PyTorch can't use
+        # Ray heeds a container's limit, but not the cores that taskset or Slurm allow.
+        counted = ray._private.utils.get_num_cpus(override_docker_cpu_warning=True)
+        options["num_cpus"] = min(usable_cpus(), counted)
         with private_home():
             require_confinement()
             # "local" never joins another program's cluster that happens to be running.

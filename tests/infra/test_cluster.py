@@ -1,6 +1,7 @@
 """Growing and waiting, on a real Ray that is told it could have more nodes."""
 
 import json
+import os
 from collections import Counter
 
 import pytest
@@ -9,7 +10,7 @@ from ray.experimental.internal_kv import _internal_kv_get
 
 from components.base.errors import InputError
 from infra.ray import autoscaler, cluster
-from infra.ray.runtime import start_ray
+from infra.ray.runtime import leaving_ray_as_it_is, start_ray
 from tests.servers import wait_until
 
 KINDS = {
@@ -25,6 +26,17 @@ def autoscaled(monkeypatch):
     start_ray()
     monkeypatch.setattr(cluster, "is_local", lambda: False)
     monkeypatch.setattr(cluster, "possible_nodes", lambda: autoscaler.nodes_allowed_by(SETTINGS))
+
+
+def test_a_private_ray_counts_only_the_cores_that_it_may_use():
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        with leaving_ray_as_it_is():
+            start_ray()
+            assert cluster.present().cpus == 1
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def test_a_limit_on_all_workers_counts_too():
