@@ -104,10 +104,7 @@ def for_dashboard(rows: Sequence[Row], columns: Columns) -> Table:
 
 def write_tables(rows: Sequence[Row], columns: Columns, folder: Path) -> None:
     table = for_programs(rows, columns)
-    texts = [
-        {n: "" if v is None else str(v) for n, v in record.items()} for record in table.records()
-    ]
-    write_table(texts, dict.fromkeys(table.columns, str), folder / "table.csv")
+    write_table(table.records(), dict.fromkeys(table.columns, str), folder / "table.csv")
     (folder / "table.md").write_text(markdown(for_people(rows, columns)), encoding="utf-8")
     (folder / "table.tex").write_text(latex(for_paper(rows, columns)), encoding="utf-8")
 

@@ -47,9 +47,10 @@ def _write_csv(rows: Rows, columns: Columns, path: Path) -> None:
 
 
 def _as_text(value: object) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """A spreadsheet would run a text that starts like a formula. A negative number stays one."""
     cell = "" if value is None else str(value)
-    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
+    is_formula = not isinstance(value, int | float) and cell.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula else cell
 
 
 def _write_parquet(rows: Rows, columns: Columns, path: Path) -> None:

@@ -119,7 +119,9 @@ def test_mlflow_holds_nested_runs_tables_plots_galleries_and_the_best_model(
     table = client().load_table(parent.info.experiment_id, "table.json", [result["run_id"]])
     expected = [(row["decode.beam"], round(row["val CIDEr"], 3)) for row in result["rows"][:4]]
     assert table[["beam", "val CIDEr"]].values[:4] == pytest.approx(np.array(expected))
-    assert list(csv.DictReader((shared_home / "out/table.csv").open()))[-1]["rate"] == "'=wild <b>"
+    written = list(csv.DictReader((shared_home / "out/table.csv").open()))
+    assert written[-1]["rate"] == "'=wild <b>"
+    assert float(written[3]["gap"]) == result["rows"][3]["gap"]
     video = shapes / "videos/clip000.mp4"
     by_uri, by_folder = (reelcap.load(result["best"][key]) for key in ("model_uri", "model"))
     assert by_uri.caption(video) == by_folder.caption(video)
