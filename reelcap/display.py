@@ -136,8 +136,9 @@ def comparison(result: Report, console: Console) -> None:
 def training(result: Report, console: Console) -> None:
     extraction(result, console)
     if result["parameters"]:
+        rate = result["captions_per_second"]
         console.print(
-            f"Trained at {result['captions_per_second']:,.0f} captions/s, "
+            f"Trained at {rate:{'.2g' if rate < 10 else ',.0f'}} captions/s, "
             f"and kept the weights of epoch {result['chosen_epoch']}."
         )
     if result["scores"]:
